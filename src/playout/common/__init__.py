@@ -1,0 +1,1 @@
+"""What every layer needs: errors, options, plug-ins and safe files."""

@@ -1,0 +1,110 @@
+"""Options are frozen dataclasses. This module checks their values against their annotations."""
+
+import dataclasses
+import functools
+import math
+import numbers
+import os
+import types
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import numpy as np
+
+from playout.common.errors import PlayoutError, unknown
+
+OptionsT = TypeVar("OptionsT")
+
+
+@dataclass(frozen=True)
+class Range:
+    """Limits of a number, ends included: `max_tick: Annotated[int, Range(1, 10**9)] = 30_000`."""
+
+    low: float
+    high: float = math.inf
+
+    def __str__(self) -> str:
+        if self.high == math.inf:
+            return f"at least {self.low:,}"
+        return f"from {self.low:,} to {self.high:,}"
+
+
+Count = Annotated[int, Range(1, 2**31 - 1)]
+Fraction = Annotated[float, Range(0, 1)]
+NonNegative = Annotated[float, Range(0)]
+Seed = Annotated[int, Range(0, 2**63 - 1)]
+Workers = Annotated[int, Range(0, 1024)]
+NumGames = Annotated[int, Range(1, 2**24)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Base of option classes: a value of the wrong type or out of range is refused on creation."""
+
+    def __post_init__(self) -> None:
+        for name, annotation in option_types(type(self)).items():
+            object.__setattr__(self, name, checked(name, getattr(self, name), annotation))
+
+
+@functools.cache
+def _option_types(cls: Any) -> dict[str, Any]:
+    hints = typing.get_type_hints(cls, include_extras=True)
+    return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
+
+
+def option_types(cls: Any) -> dict[str, Any]:
+    """Return the annotation of each option of a dataclass."""
+    return _option_types(cls)
+
+
+def create(cls: type[OptionsT], values: Mapping[str, Any], owner: str) -> OptionsT:
+    """Return `cls(**values)`, refusing by name any option that `owner` does not have."""
+    for name in values:
+        if name not in option_types(cls):
+            raise unknown(f"{owner} option", name, option_types(cls))
+    return cls(**values)
+
+
+def values_of(options: Any) -> dict[str, Any]:
+    """Return an option object's values by name."""
+    return {name: getattr(options, name) for name in option_types(type(options))}
+
+
+def checked(name: str, value: Any, annotation: Any) -> Any:
+    """Return `value` as the plain type that `annotation` asks for, or raise with the reason."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        value = checked(name, value, arguments[0])
+        for limits in arguments[1:]:
+            if isinstance(limits, Range) and not limits.low <= value <= limits.high:
+                raise PlayoutError(f"{name} must be {limits}, not {value}.")
+        return value
+    if origin in (typing.Union, types.UnionType) and arguments[1:] == (type(None),):
+        return None if value is None else checked(name, value, arguments[0])
+    if origin is Literal and value not in arguments:
+        raise unknown(name, value, map(str, arguments))
+    if origin is tuple and arguments[1:] == (...,):
+        if not isinstance(value, list | tuple):
+            raise PlayoutError(f"{name} must be a list, not {value!r}.")
+        return tuple(checked(name, item, arguments[0]) for item in value)
+    if annotation not in _PLAIN_TYPES:
+        return value
+    accepted, description = _PLAIN_TYPES[annotation]
+    is_flag = isinstance(value, bool | np.bool_)
+    if not isinstance(value, accepted) or is_flag != (annotation is bool):
+        raise PlayoutError(f"{name} must be {description}, not {value!r}.")
+    if annotation is float and not math.isfinite(value):
+        raise PlayoutError(f"{name} must be a finite number, not {value}.")
+    return annotation(value)
+
+
+_PLAIN_TYPES: dict[Any, tuple[Any, str]] = {
+    bool: (bool | np.bool_, "true or false"),
+    int: (numbers.Integral, "a whole number"),
+    float: (numbers.Real, "a number"),
+    str: (str | os.PathLike, "text"),
+    Path: (str | os.PathLike, "a path"),
+}

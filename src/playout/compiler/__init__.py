@@ -1,0 +1,1 @@
+"""Turn rule functions into cached machine code, or into plain Python for a debugger."""

@@ -1,0 +1,80 @@
+"""Make a rule callable from Python as machine code."""
+
+import hashlib
+import re
+import threading
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numba
+from numba.core.errors import NumbaError
+from numba.extending import register_jitable
+
+from playout.common.errors import PlayoutError
+from playout.compiler import link
+from playout.compiler.cache import KernelCache
+from playout.compiler.plain import run_plainly
+from playout.games.rule import is_inline
+
+Mode = Literal["fast", "checked", "plain"]
+"""Machine code; machine code that checks array bounds; plain Python, for a debugger."""
+
+_kernels: dict[str, Any] = {}
+_lock = threading.Lock()
+
+
+def build(
+    entry: Callable[..., Any], example: tuple[Any, ...], mode: Mode = "fast", *, title: str = ""
+) -> Callable[..., Any]:
+    """Return the rule `entry`, ready to be called with arguments of the same types as `example`.
+
+    The result releases the GIL. With a `title`, a notice is printed if it has to be compiled.
+    """
+    if mode == "plain":
+        return run_plainly(entry)
+    signature = tuple(map(numba.typeof, example))
+    # Without the runtime, rules cannot allocate, and no reference counts are kept on their arrays.
+    options = {"_nrt": False, "boundscheck": mode == "checked"}
+    key = hashlib.sha256(repr((link.digest(entry), signature, options)).encode()).hexdigest()
+    with _lock:
+        if key not in _kernels:
+            _kernels[key] = _compile(entry, signature, options, key, title)
+    return _kernels[key]
+
+
+def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, title: str) -> Any:
+    def register(function: Any) -> None:
+        # Numba lets a function return part of an array only if it has the runtime.
+        returns_view = "ndarray" in str(function.__annotations__.get("return"))
+        own = {"_nrt": returns_view, "forceinline": is_inline(function), "no_cfunc_wrapper": True}
+        register_jitable(**options | own)(function)
+
+    copy = link.copy_rules(entry, key[:_LABEL_LENGTH], register)
+    kernel = numba.njit(**options, nogil=True, no_cfunc_wrapper=True)(copy)
+    notice = f"Compiling {title}. This is done once, and again whenever its rules change."
+    kernel._cache = KernelCache(key, notice if title else "")
+    try:
+        kernel.compile(signature)
+    except NumbaError as error:
+        raise PlayoutError(f"The rules of {title} do not compile. {_cause(error)}") from error
+    kernel.disable_compile()
+    return kernel
+
+
+_LABEL_LENGTH = 16
+
+
+def _cause(error: Exception) -> str:
+    """Cut Numba's report down to the innermost failure and the line that caused it."""
+    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    text = re.sub(rf"_[0-9a-f]{{{_LABEL_LENGTH}}}\b", "", text)
+    text = re.sub(r"Record\(.*\)", "a record", text)
+    place = re.search(r'File "(.+?)", line (\d+):\n(?:.*\n)*?(.*)\n\s*\^', text)
+    before = text[: place.start()] if place else text
+    innermost = re.split(r"Failed in nopython mode pipeline.*", before)[-1]
+    reason = " ".join(innermost.split("There are")[0].split("During:")[0].split())
+    if "NRT required" in text:
+        reason = "It allocates memory, which rules cannot do; declare a scratch record instead."
+    if "Only accept returning of array" in text:
+        reason = "A rule that returns part of an array must be annotated `-> np.ndarray`."
+    return f"{place[1]}, line {place[2]}: `{place[3].strip()}`. {reason}" if place else reason

@@ -1,0 +1,1 @@
+"""Rules only: no torch, threads, processes or files."""

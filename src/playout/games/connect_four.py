@@ -1,0 +1,81 @@
+"""Connect Four on the standard board. Row 0 is the bottom, and seat 0 moves first."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from playout.games.contract import CompiledGame, Rules
+from playout.games.layout import Discrete, Observation, Role
+from playout.games.players import Players
+from playout.games.records import record
+from playout.games.rule import Record, rule
+from playout.games.seats import ask, finish, win
+
+ROWS, COLUMNS = 6, 7
+WINNING_LINE = 4
+DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
+EMPTY = 0  # A disc is its seat plus 1.
+
+STATE = record(board=("i1", (ROWS, COLUMNS)), heights=("i1", COLUMNS), mover="i1")
+
+
+@rule
+def start(state: Record) -> None:
+    ask(state, state.mover)
+
+
+@rule
+def run_length(board: np.ndarray, row: int, column: int, up: int, right: int) -> int:
+    """Count the discs like the one at (row, column) that follow it in one direction."""
+    disc, length = board[row, column], 0
+    row, column = row + up, column + right
+    while 0 <= row < ROWS and 0 <= column < COLUMNS and board[row, column] == disc:
+        row, column, length = row + up, column + right, length + 1
+    return length
+
+
+@rule
+def step(state: Record) -> None:
+    column = state.seats[state.mover].action
+    row = state.heights[column]
+    state.board[row, column] = state.mover + 1
+    state.heights[column] += 1
+    for up, right in DIRECTIONS:
+        ahead = run_length(state.board, row, column, up, right)
+        behind = run_length(state.board, row, column, -up, -right)
+        if behind + 1 + ahead >= WINNING_LINE:
+            win(state, state.mover)
+            return
+    if state.time == ROWS * COLUMNS:
+        finish(state)
+    state.mover = 1 - state.mover
+    ask(state, state.mover)
+
+
+@rule
+def observe(state: Record, seat: int, out: np.ndarray) -> None:
+    """Plane 0 shows the seat's own discs, and plane 1 its opponent's."""
+    for row in range(ROWS):
+        for column in range(COLUMNS):
+            disc = state.board[row, column]
+            out[0, row, column] = disc == seat + 1
+            out[1, row, column] = disc != seat + 1 and disc != EMPTY
+
+
+@rule
+def legal(state: Record, seat: int, mask: np.ndarray) -> None:
+    for column in range(COLUMNS):
+        mask[column] = state.heights[column] < ROWS
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConnectFour(CompiledGame):
+    """Drop discs in turn; four in a line win."""
+
+    players: Players = "type=AI_NN;type=AI_RANDOM"
+    """The two players, split by ';'. The first one moves first."""
+
+    def describe(self) -> Rules:
+        view = Observation((2, ROWS, COLUMNS), "f4", low=0, high=1)
+        role = Role(view, Discrete(COLUMNS), observe, legal)
+        return Rules(state=STATE, start=start, step=step, role=role, seats=2, has_winner=True)

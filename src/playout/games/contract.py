@@ -1,0 +1,176 @@
+"""What a game declares. A game object is its options; everything else follows from them."""
+
+import functools
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+
+from playout.common.errors import PlayoutError, unknown
+from playout.common.options import Options, Range, checked
+from playout.games.layout import Role
+from playout.games.players import (
+    AI_NN,
+    AI_RANDOM,
+    Player,
+    Players,
+    PlayerSettings,
+    parse_players,
+    typed_settings,
+)
+from playout.games.records import NOTHING, filled
+from playout.games.rule import is_rule
+
+MAX_SEATS = 4096
+
+AGENTS: dict[str, str] = {}
+"""Player types that are agents (see `playout.pools.agents`), as `module:Class`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """What Playout must know about a game of any kind."""
+
+    role: Role | Callable[[int, Any], Role]
+    """The role of every seat, or a function from a seat and its player's settings to one."""
+    seats: int = 1
+    populations: int = 0
+    """Above 0, agents are born and die during an episode, each in one of this many populations."""
+    has_winner: bool = False
+    has_chance: bool = False
+    has_hidden_information: bool = False
+    time_unit: str = "steps"
+    scripts: Mapping[str, Callable[..., None]] = field(default_factory=dict)
+    """Scripted players by type. `script(state, seat, rng)` sets `state.seats[seat].action`."""
+
+    def __post_init__(self) -> None:
+        checked("seats", self.seats, Annotated[int, Range(1, MAX_SEATS)])
+        checked("populations", self.populations, Annotated[int, Range(0, MAX_SEATS)])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules(Facts):
+    """A compiled game. Any of its rules may take `config`, or `config, scratch`, as well."""
+
+    state: np.dtype
+    """The game's own fields: all that can change the outcome."""
+    start: Callable[..., None]
+    """`start(state)` sets up an episode in a state of zeros, and asks the first seats to act."""
+    step: Callable[..., None]
+    """`step(state)` applies the actions and plays on until some seat must act again."""
+    config: np.record = field(default_factory=lambda: filled(NOTHING))
+    """Read-only data, given to the rules at run time."""
+    scratch: np.dtype = NOTHING
+    """Working space, which carries nothing from one call to the next."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, dtype in (("state", self.state), ("scratch", self.scratch)):
+            if not isinstance(dtype, np.dtype) or dtype.names is None:
+                raise PlayoutError(f"A game's {name} must be made by playout.record(...).")
+        if not isinstance(self.config, np.void) or self.config.dtype.names is None:
+            raise PlayoutError("A game's config must be made by playout.filled(dtype, ...).")
+        argument_count(self.start, "start", "state")
+        argument_count(self.step, "step", "state")
+        for name, script in self.scripts.items():
+            argument_count(script, name, "state", "seat", "rng")
+
+
+def argument_count(function: Any, job: str, *required: str) -> int:
+    """Return how many of (*required, config, scratch) a rule takes."""
+    if not is_rule(function):
+        raise PlayoutError(f"The game's {job} must be a function marked @playout.rule.")
+    names = list(inspect.signature(function).parameters)
+    if len(names) < len(required) or names[len(required) :] not in _EXTRA_ARGUMENTS:
+        raise PlayoutError(
+            f"The game's {job} takes ({', '.join(names)}). It must take ({', '.join(required)}), "
+            "then optionally config, or config and scratch."
+        )
+    return len(names)
+
+
+_EXTRA_ARGUMENTS: list[list[str]] = [[], ["config"], ["config", "scratch"]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Game(Options, ABC):
+    """A game and its options."""
+
+    players: Players = "type=AI_NN"
+    """One player for each seat, or one for all, split by ';': type=AI_NN;type=AI_RANDOM."""
+
+    pool: ClassVar[str]
+    """The pool that runs this kind of game, as `module:Class`."""
+    player_settings: ClassVar[type[PlayerSettings]] = PlayerSettings
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.lineup(self.players)
+
+    @abstractmethod
+    def describe(self) -> Facts: ...
+
+    @functools.cached_property
+    def facts(self) -> Facts:
+        return self.describe()
+
+    def lineup(self, players: Players | Player | None = None) -> tuple[Player, ...]:
+        """Return `players`, by default the game's own, checked and named."""
+        parsed = parse_players(self.players if players is None else players)
+        seats = self.facts.seats
+        if len(parsed) not in (1, seats):
+            raise PlayoutError(
+                f"{type(self).__name__} has {seats} seat(s), but {len(parsed)} players were "
+                "given. Give one for each seat, or one for all."
+            )
+        named = tuple(
+            self._checked(player).replace(name=player.name or f"player{position}")
+            for position, player in enumerate(parsed)
+        )
+        return named
+
+    def settings(self, player: Player) -> Any:
+        return typed_settings(player, self.player_settings)
+
+    def role_of(self, seat: int, player: Player) -> Role:
+        role = self.facts.role
+        return role if isinstance(role, Role) else role(seat, self.settings(player))
+
+    def is_script(self, player: Player) -> bool:
+        """Whether `player` is played inside the pool, so that nobody else is asked."""
+        return player.type == AI_RANDOM or player.type in self.facts.scripts
+
+    def player_types(self) -> list[str]:
+        return [AI_NN, AI_RANDOM, *self.facts.scripts, *AGENTS]
+
+    def check_player(self, settings: Any) -> None:
+        """Raise if a player with these settings cannot play under this game's options."""
+        return
+
+    def _checked(self, player: Player) -> Player:
+        if player.type not in self.player_types() and ":" not in player.type:
+            raise unknown("player type", player.type, self.player_types())
+        if player.load and player.type != AI_NN:
+            raise PlayoutError(f"In the player '{player}': only {AI_NN} can load a checkpoint.")
+        settings = self.settings(player)
+        self.check_player(settings)
+        return player.replace(**{key: getattr(settings, key) for key, _ in player.settings})
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompiledGame(Game):
+    """A game written as rule functions over one record. Subclass it and write `describe`."""
+
+    pool = "playout.pools.compiled:CompiledPool"
+
+    @abstractmethod
+    def describe(self) -> Rules: ...
+
+    @property
+    def rules(self) -> Rules:
+        if not isinstance(self.facts, Rules):
+            raise PlayoutError(f"{type(self).__name__}.describe must return playout.Rules(...).")
+        return self.facts

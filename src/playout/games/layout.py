@@ -1,0 +1,93 @@
+"""What a seat sees and what it may do: the same description for every kind of game."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from playout.common.errors import PlayoutError
+from playout.common.options import Count, checked
+
+
+@dataclass(frozen=True)
+class Observation:
+    """An array of one shape and dtype. With a record dtype, batches hold a dict of its fields."""
+
+    shape: tuple[int, ...]
+    dtype: Any = "f4"
+    low: Any = field(default=-math.inf, compare=False)
+    """The least value that can occur: a number, or an array of the observation's shape."""
+    high: Any = field(default=math.inf, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shape", checked("shape", self.shape, tuple[Count, ...]))
+        object.__setattr__(self, "dtype", np.dtype(self.dtype))
+
+    def __str__(self) -> str:
+        return f"{self.dtype}{list(self.shape)}"
+
+
+@dataclass(frozen=True, init=False)
+class Discrete:
+    """One choice among `n`: `Discrete(7)`. Or several made together: `Discrete(4, 3)`.
+
+    The masks and probabilities of several choices lie side by side in `legal` and `pi`.
+    """
+
+    sizes: tuple[int, ...]
+    shape: tuple[int, ...]
+    names: tuple[str, ...] = field(compare=False)
+
+    dtype = np.dtype(np.int64)
+
+    def __init__(self, *sizes: int, names: tuple[str, ...] = ()) -> None:
+        if not sizes:
+            raise PlayoutError("Discrete needs the number of actions, as in Discrete(7).")
+        object.__setattr__(self, "sizes", checked("Discrete's size", sizes, tuple[Count, ...]))
+        object.__setattr__(self, "shape", () if len(sizes) == 1 else (len(sizes),))
+        object.__setattr__(self, "names", tuple(names))
+
+    @property
+    def mask_width(self) -> int:
+        return sum(self.sizes)
+
+    def __str__(self) -> str:
+        return f"Discrete({', '.join(map(str, self.sizes))})"
+
+
+@dataclass(frozen=True)
+class Continuous:
+    """A vector of real numbers, each from its `low` to its `high`."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+    dtype = np.dtype(np.float32)
+    mask_width = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "low", tuple(map(float, self.low)))
+        object.__setattr__(self, "high", tuple(map(float, self.high)))
+        if len(self.low) != len(self.high) or not np.less_equal(self.low, self.high).all():
+            raise PlayoutError(f"Continuous needs a high above each low, not {self}.")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.low),)
+
+
+@dataclass(frozen=True)
+class Role:
+    """The observation and action of one kind of seat, and in a compiled game its two rules."""
+
+    observation: Observation
+    action: Discrete | Continuous
+    observe: Callable[..., None] | None = None
+    """`observe(state, seat, out)` writes what `seat` sees into `out`, which starts as zeros."""
+    legal: Callable[..., None] | None = None
+    """`legal(state, seat, mask)` sets the allowed actions to True. Without it, all are."""
+
+    def __str__(self) -> str:
+        return f"observation {self.observation}, action {self.action}"

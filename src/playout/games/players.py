@@ -1,0 +1,119 @@
+"""Who takes a seat, and the text form that `--players` uses."""
+
+import dataclasses
+import typing
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from playout.common.errors import PlayoutError
+from playout.common.options import Options, create, option_types
+
+AI_NN = "AI_NN"
+AI_RANDOM = "AI_RANDOM"
+
+MAX_PLAYERS_TEXT = 100_000
+_FLAG_WORDS = {"true": True, "t": True, "false": False, "f": False}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlayerSettings(Options):
+    """Base of a game's per-player settings. Rules read them as `state.seats[seat].player`."""
+
+
+@dataclass(frozen=True, init=False)
+class Player:
+    """One player: `Player("AI_SIMPLE", fs=20)` is `type=AI_SIMPLE,fs=20`."""
+
+    type: str
+    """AI_NN (a group's callback), AI_RANDOM, a script of the game, or an agent's `file.py:Name`."""
+    name: str
+    """What `Group(player=...)` calls it. By default player0, player1, ... by position."""
+    load: str
+    """For AI_NN in an evaluation: the run folder or checkpoint that plays."""
+    settings: tuple[tuple[str, Any], ...]
+
+    def __init__(self, type: str, *, name: str = "", load: str = "", **settings: Any) -> None:
+        object.__setattr__(self, "type", type)
+        object.__setattr__(self, "name", str(name))
+        object.__setattr__(self, "load", str(load))
+        object.__setattr__(self, "settings", tuple(sorted(settings.items())))
+
+    def __str__(self) -> str:
+        labels = [("type", self.type), ("name", self.name), ("load", self.load)]
+        pairs = [*(pair for pair in labels if pair[1]), *self.settings]
+        return ",".join(f"{key}={value}" for key, value in pairs)
+
+    def replace(self, **changes: Any) -> "Player":
+        labels = {"type": self.type, "name": self.name, "load": self.load}
+        return Player(**labels | dict(self.settings) | changes)
+
+
+Players = str | Sequence[Player]
+
+
+def parse_players(players: Players | Player) -> tuple[Player, ...]:
+    """Return the players of a text such as `type=AI_NN,fs=50;type=AI_SIMPLE,fs=20`."""
+    if isinstance(players, Player):
+        return (players,)
+    if isinstance(players, str):
+        if len(players) > MAX_PLAYERS_TEXT:
+            raise PlayoutError(f"players is longer than {MAX_PLAYERS_TEXT:,} characters.")
+        players = [_parse_player(text) for text in players.split(";") if text.strip()]
+    if not isinstance(players, Sequence) or not all(isinstance(one, Player) for one in players):
+        raise PlayoutError(f"players must be text or a list of playout.Player, not {players!r}.")
+    if not players:
+        raise PlayoutError("players is empty; write for example 'type=AI_NN;type=AI_RANDOM'.")
+    return tuple(players)
+
+
+def format_players(players: Sequence[Player]) -> str:
+    return ";".join(map(str, players))
+
+
+def typed_settings(player: Player, cls: type[PlayerSettings]) -> PlayerSettings:
+    """Return a player's settings as the game's own class, with its defaults filled in."""
+    annotations = option_types(cls)
+    values = {key: _from_text(value, annotations.get(key)) for key, value in player.settings}
+    try:
+        return create(cls, values, "player")
+    except PlayoutError as error:
+        raise PlayoutError(f"In the player '{player}': {error}") from None
+
+
+def numeric_settings(cls: type[PlayerSettings]) -> Mapping[str, type]:
+    """Return the settings that rules can read, which are the flags and numbers."""
+    types = {field.name: _bare(option_types(cls)[field.name]) for field in dataclasses.fields(cls)}
+    return {name: kind for name, kind in types.items() if kind in (bool, int, float)}
+
+
+def _parse_player(text: str) -> Player:
+    values: dict[str, str] = {}
+    for pair in filter(str.strip, text.split(",")):
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not (key.isidentifier() and key != "self" and equals and value):
+            raise PlayoutError(f"In the player '{text.strip()}': {pair.strip()!r} is not key=value.")
+        if key in values:
+            raise PlayoutError(
+                f"In the player '{text.strip()}': {key} is given twice. Players are split by ';'."
+            )
+        values[key] = value
+    if "type" not in values:
+        raise PlayoutError(f"The player '{text.strip()}' has no type, such as type=AI_RANDOM.")
+    return Player(**values)
+
+
+def _bare(annotation: Any) -> Any:
+    is_annotated = typing.get_origin(annotation) is Annotated
+    return typing.get_args(annotation)[0] if is_annotated else annotation
+
+
+def _from_text(value: Any, annotation: Any) -> Any:
+    """Convert text to the annotated type. What does not convert is left for `create` to refuse."""
+    kind = _bare(annotation)
+    if not isinstance(value, str) or kind not in (bool, int, float):
+        return value
+    try:
+        return _FLAG_WORDS[value.lower()] if kind is bool else kind(value)
+    except (KeyError, ValueError):
+        return value

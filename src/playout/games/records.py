@@ -1,0 +1,35 @@
+"""Record dtypes, declared field by field."""
+
+from typing import Any
+
+import numpy as np
+
+
+def record(**fields: Any) -> np.dtype:
+    """Return a record dtype. A field is a dtype, or `(dtype, shape)` for an array.
+
+    For example `record(turn="i4", board=("i1", (6, 7)), units=(UNIT, 64))`. An array of
+    flags is stored as bytes, since Numba cannot nest one of booleans.
+    """
+    return np.dtype([(name, _storable(np.dtype(one))) for name, one in fields.items()], align=True)
+
+
+def _storable(field: np.dtype) -> np.dtype:
+    return np.dtype((np.uint8, field.shape)) if field.shape and field.base == np.bool_ else field
+
+
+def fields_of(dtype: np.dtype) -> dict[str, np.dtype]:
+    """Return a record dtype's fields, in the form that `record` takes."""
+    return {name: dtype[name] for name in dtype.names or ()}
+
+
+def filled(dtype: np.dtype, **values: Any) -> np.record:
+    """Return one record that holds `values`, and zero in every other field."""
+    array = np.zeros(1, dtype)
+    for name, value in values.items():
+        array[name] = value
+    return array.view(np.recarray)[0]
+
+
+NOTHING = record(unused="u1")
+"""The dtype of a config or scratch that a game does not need."""

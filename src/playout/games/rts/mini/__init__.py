@@ -1,0 +1,1 @@
+"""The rules of MiniRTS: gather, build an army, destroy the other base."""

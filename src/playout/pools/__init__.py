@@ -1,0 +1,1 @@
+"""Advance many games: send actions to some, receive what is ready."""

@@ -1,0 +1,50 @@
+"""The player protocol: how a Python object, such as a search or a person, takes a seat.
+
+A seat is played in one of three ways. A script is a rule that runs inside the pool. AI_NN is
+answered by a group's callback. Any other type names an agent, which is called with a `Turn`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from playout.common import plugins
+from playout.common.errors import PlayoutError
+from playout.games.contract import AGENTS, Game
+from playout.games.players import AI_NN, Player
+from playout.pools.board import Indices
+from playout.pools.pool import Pool
+
+
+@dataclass(frozen=True)
+class Turn:
+    """B decisions that are due from one agent."""
+
+    games: Indices
+    seats: Indices
+    s: Any
+    legal: np.ndarray
+    rng: np.random.Generator
+    """Derived from the seed and the decisions, so a run that draws from it repeats exactly."""
+    pool: Pool
+    """For an agent that plans on the true state: `pool.snapshot(games).states`."""
+
+
+class Agent(Protocol):
+    def __init__(self, game: Game, player: Player) -> None: ...
+
+    def act(self, turn: Turn) -> Mapping[str, Any]:
+        """Return a reply, as a group's callback does: `a`, and any keys to be stored with it."""
+
+
+def is_agent(game: Game, player: Player) -> bool:
+    return player.type != AI_NN and not game.is_script(player)
+
+
+def create_agent(game: Game, player: Player) -> Agent:
+    cls = plugins.find("player type", player.type, AGENTS)
+    if not isinstance(cls, type) or not hasattr(cls, "act"):
+        raise PlayoutError(f"The player type {player.type} must be a class with `act(turn)`.")
+    return cls(game, player)

@@ -1,0 +1,85 @@
+"""The arrays that a pool shares with the batching layer, with one entry for each slot.
+
+A slot is one seat of one game: `seat * num_games + game`. Seats come first so that the memory of
+scripted seats, which nobody observes, is never touched.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from playout.games.layout import Role
+from playout.games.records import record
+
+Indices = NDArray[np.int64]
+Allocate = Callable[[tuple[int, ...], Any], np.ndarray]
+
+SLOT = record(
+    # The slot's latest closed row. These two keep their values until the next row closes.
+    r="f8",
+    ending="u1",
+    closes="?",  # Whether the last advance closed that row.
+    # The decision that the slot is asked for.
+    asks="?",
+    answered="?",  # Set by the batching layer; the pool clears it along with `asks`.
+    seq="i4",
+    entity="i8",
+    game_counter="i4",
+    player="i2",
+    population="i2",
+)
+
+EPISODE = record(
+    id="i4",
+    seat="i4",
+    game_counter="i4",
+    player="i2",
+    population="i2",
+    entity="i8",
+    score="f8",  # The undiscounted return.
+    length="i8",  # In the game's own time unit.
+    outcome="i1",  # 1 for a win, -1 for a loss, else 0.
+    truncated="?",  # Stopped by a limit alone.
+    overflows="i4",  # How often a fixed capacity of the game was full.
+    fingerprint="u8",  # Equal for two episodes that had the same chance and the same actions.
+)
+"""One seat's finished episode, or one life where agents are born and die."""
+
+
+@dataclass
+class Sheet:
+    """The arrays of one role, each [slots, ...]."""
+
+    s: np.ndarray
+    final_s: np.ndarray
+    """Valid where a row closes with an ending, if the pool was asked to keep it."""
+    legal: np.ndarray
+    replies: dict[str, np.ndarray]
+    """The latest reply by key. The pool reads `a`; other keys appear with their first value."""
+
+
+class Board:
+    def __init__(
+        self, roles: Sequence[Role], num_games: int, seats: int, allocate: Allocate = np.zeros
+    ) -> None:
+        self.num_games, self.seats = num_games, seats
+        size = num_games * seats
+        self.slots = allocate((size,), SLOT)
+        self.sheets = {role: _sheet(role, size, allocate) for role in roles}
+
+    def slots_of(self, games: Indices) -> Indices:
+        """Return the slots of `games`, seat by seat."""
+        if self.seats == 1:
+            return games
+        return (np.arange(self.seats)[:, None] * self.num_games + games).ravel()
+
+
+def _sheet(role: Role, size: int, allocate: Allocate) -> Sheet:
+    shape, dtype = (size, *role.observation.shape), role.observation.dtype
+    legal = allocate((size, role.action.mask_width), np.bool_)
+    legal[:] = True
+    actions = allocate((size, *role.action.shape), role.action.dtype)
+    return Sheet(allocate(shape, dtype), allocate(shape, dtype), legal, {"a": actions})

@@ -1,0 +1,260 @@
+"""The pool of compiled games: their records in one array, advanced by a kernel on threads."""
+
+import dataclasses
+import functools
+import hashlib
+import threading
+from typing import Any
+
+import numpy as np
+
+from playout.common import plugins
+from playout.common.errors import PlayoutError
+from playout.common.options import create, values_of
+from playout.compiler import link
+from playout.compiler.build import Mode, build
+from playout.games.contract import CompiledGame
+from playout.games.layout import Role
+from playout.games.players import AI_RANDOM, Player, numeric_settings
+from playout.games.records import record
+from playout.games.seats import NOBODY, Ending, full_state
+from playout.pools.board import EPISODE, Board, Indices
+from playout.pools.kernel import (
+    ACCOUNT,
+    LEDGER,
+    LOG_ROUNDS,
+    OUTSIDE,
+    RANDOM,
+    Fault,
+    Job,
+    Tables,
+    make_kernel,
+)
+from playout.pools.pool import Pool, PoolOptions, Snapshot
+from playout.pools.threads import Crew
+
+_FAULTS = {
+    Fault.NO_LEGAL_ACTION: "seat {seat} must act, but its mask allows no action",
+    Fault.NOBODY_ASKED: "the episode goes on, but no seat was asked to act (see playout.ask)",
+    Fault.BAD_REWARD: "seat {seat} earned a reward that is not a finite number",
+    Fault.BAD_POPULATION: "seat {seat} was spawned into a population that the game does not have",
+}
+
+
+class CompiledPool(Pool):
+    game: CompiledGame
+
+    def __init__(self, game: CompiledGame, options: PoolOptions, mode: Mode = "fast") -> None:
+        super().__init__(game, options)
+        rules, size = game.rules, self.num_games * self.seats
+        _check_roles(self.roles)
+        self._title = type(game).__name__
+        self._settings = record(**numeric_settings(game.player_settings) or {"unused": "u1"})
+        action = self.roles[0].action
+        state = full_state(
+            rules.state,
+            seats=self.seats,
+            action=np.dtype((action.dtype, action.shape)),
+            player=self._settings,
+        )
+        self.board = Board(self.roles, self.num_games, self.seats)
+        sheets = list(self.board.sheets.values())
+        for sheet in sheets:
+            sheet.replies["a"] = sheets[0].replies["a"]
+        self.tables = Tables(
+            states=np.zeros(self.num_games, state),
+            blank=np.zeros(1, state),
+            ledgers=np.zeros(self.num_games, LEDGER),
+            accounts=np.zeros(size, ACCOUNT),
+            slots=self.board.slots,
+            log=np.zeros((self.num_games, LOG_ROUNDS * self.seats), EPISODE),
+            configs=np.array([rules.config], (np.void, rules.config.dtype)),
+            seatings=np.concatenate([self._seating(player) for player in self.players]),
+            lineups=self.lineups,
+            seeds=self.seeds,
+            streams=self.streams,
+            max_episodes=self.max_episodes,
+            actions=sheets[0].replies["a"],
+            views=tuple(_with_bytes(sheet.s) for sheet in sheets),
+            final_views=tuple(_with_bytes(sheet.final_s) for sheet in sheets),
+            masks=tuple(sheet.legal for sheet in sheets),
+            keep_final=options.keep_final,
+        )
+        self._local = threading.local()
+        self._entry = make_kernel(rules, self.roles)
+        example = (0, np.arange(1), self.scratch, self.tables)
+        mode = "plain" if options.debug else mode
+        self._kernel = build(self._entry, example, mode, title=self._title)
+        self._crew = Crew(functools.partial(self._run, Job.ADVANCE), options.worker_count)
+
+    @property
+    def scratch(self) -> np.ndarray:
+        """The calling thread's scratch, as an array of one record."""
+        if not hasattr(self._local, "scratch"):
+            self._local.scratch = np.zeros(1, self.game.rules.scratch)
+        return self._local.scratch
+
+    def send(self, games: Indices) -> None:
+        self._seat_newcomers()
+        self._crew.submit(games)
+
+    def receive(self) -> Indices:
+        games, seconds = self._crew.collect()
+        self.busy_seconds += seconds
+        return games
+
+    def episodes(self, games: Indices) -> np.ndarray:
+        counts = self.tables.ledgers["logged"][games]
+        ended = np.flatnonzero(counts)
+        rows, entries = np.nonzero(np.arange(LOG_ROUNDS * self.seats) < counts[ended, None])
+        return self.tables.log[games[ended[rows]], entries]
+
+    def finished_episodes(self) -> np.ndarray:
+        return self.tables.ledgers["episodes"]
+
+    def abandon(self, games: Indices) -> None:
+        rows, accounts, ledgers = self.board.slots, self.tables.accounts, self.tables.ledgers
+        slots = self.board.slots_of(games)
+        asks, is_open = rows["asks"][slots], accounts["open"][slots]
+        waiting = slots[is_open & ~asks]
+        rows["r"][waiting] = accounts["unpaid"][waiting]
+        closing = is_open & ~(asks & (rows["seq"][slots] == 0))
+        rows["closes"][slots] = closing
+        rows["ending"][slots[closing]] = Ending.TRUNCATED
+        if self.options.keep_final:
+            self._run(Job.OBSERVE_FINAL, games)
+        rows["asks"][slots] = rows["answered"][slots] = False
+        accounts["living"][slots] = accounts["open"][slots] = False
+        ledgers["episodes"][games] += ledgers["running"][games]
+        ledgers["running"][games] = False
+
+    def close(self) -> None:
+        self._crew.close()
+
+    def configure(self, games: Indices, options: dict[str, Any]) -> None:
+        if "players" in options:
+            raise PlayoutError("Players are changed with assign(ids, players).")
+        changed = create(type(self.game), values_of(self.game) | options, self._title)
+        ours, theirs = self.game.rules, changed.rules
+        for player in self.players:
+            changed.check_player(changed.settings(player))
+        roles = {changed.role_of(seat, one) for one in changed.lineup() for seat in range(self.seats)}
+        same_rules = dataclasses.replace(theirs, config=ours.config, role=ours.role) == ours
+        if not same_rules or roles != set(self.roles) or theirs.config.dtype != ours.config.dtype:
+            raise PlayoutError(
+                f"Changing {', '.join(options)} changes the rules or layout of {self._title}, not "
+                "only its config. That needs a context of its own."
+            )
+        self.tables.ledgers["next_config"][games] = self._config_number(theirs.config)
+
+    @functools.cached_property
+    def signature(self) -> str:
+        tables = self.tables
+        dtypes = [table.dtype.descr for table in (tables.states, tables.configs, tables.slots)]
+        facts = (link.digest(self._entry), dtypes, ACCOUNT.descr, LEDGER.descr, list(map(str, self.roles)))
+        return f"{self._title}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:16]}"
+
+    def snapshot(self, games: Indices) -> Snapshot:
+        slots = self.board.slots_of(games)
+        arrays = {name: table[games] for name, table in self._by_game().items()}
+        arrays |= {name: table[slots] for name, table in self._by_slot().items()}
+        arrays["configs"] = self.tables.configs.copy()
+        return Snapshot(self.signature, tuple(self.players), arrays)
+
+    def check_snapshot(self, games: Indices, snapshot: Snapshot) -> None:
+        if not isinstance(snapshot, Snapshot):
+            raise PlayoutError(f"Expected the result of snapshot(), not {type(snapshot).__name__}.")
+        if snapshot.signature != self.signature:
+            raise PlayoutError(
+                f"The snapshot is of {snapshot.signature}, and these games are {self.signature}: "
+                "another game, or other rules or layouts."
+            )
+        if len(snapshot.states) != len(games):
+            raise PlayoutError(
+                f"The snapshot holds {len(snapshot.states)} games, but {len(games)} ids were given."
+            )
+
+    def restore(self, games: Indices, snapshot: Snapshot) -> None:
+        self.check_snapshot(games, snapshot)
+        slots, arrays = self.board.slots_of(games), snapshot.arrays
+        for name, table in self._by_game().items():
+            table[games] = arrays[name]
+        for number, sheet in enumerate(self.board.sheets.values()):
+            prefix = f"reply{number}."
+            for name in filter(lambda name: name.startswith(prefix), arrays):  # noqa: B023
+                blank = np.zeros((len(sheet.s), *arrays[name].shape[1:]), arrays[name].dtype)
+                sheet.replies.setdefault(name.removeprefix(prefix), blank)
+        for name, table in self._by_slot().items():
+            table[slots] = arrays.get(name, 0)
+        # The snapshot numbers its players and configs in its own way.
+        players = np.array([self.enrol(player) for player in snapshot.players])
+        configs = np.array([self._config_number(config) for config in arrays["configs"]])
+        self.lineups[games] = players[self.lineups[games]]
+        self.board.slots["player"][slots] = players[self.board.slots["player"][slots]]
+        for field in ("config", "next_config"):
+            self.tables.ledgers[field][games] = configs[self.tables.ledgers[field][games]]
+        self._run(Job.OBSERVE, games)
+
+    def _by_game(self) -> dict[str, np.ndarray]:
+        names = ("states", "ledgers", "lineups", "seeds", "streams")
+        return {name: getattr(self.tables, name) for name in names}
+
+    def _by_slot(self) -> dict[str, np.ndarray]:
+        tables = {"slots": self.board.slots, "accounts": self.tables.accounts}
+        for number, sheet in enumerate(self.board.sheets.values()):
+            tables |= {f"reply{number}.{key}": values for key, values in sheet.replies.items()}
+        return tables
+
+    def _config_number(self, config: np.record) -> int:
+        configs = self.tables.configs
+        if not (configs == config).any():
+            configs = np.append(configs, config).astype(configs.dtype)
+            self.tables = self.tables._replace(configs=configs)
+        return int((configs == config).argmax())
+
+    def _seat_newcomers(self) -> None:
+        if newcomers := self.players[len(self.tables.seatings) :]:
+            seatings = np.concatenate([self.tables.seatings, *map(self._seating, newcomers)])
+            self.tables = self.tables._replace(seatings=seatings.astype(self.tables.seatings.dtype))
+
+    def _seating(self, player: Player) -> np.ndarray:
+        """Return [1, seats]: how the kernel treats `player` in each seat."""
+        scripts = {name: number for number, name in enumerate(self.game.rules.scripts)}
+        seating = np.zeros((1, self.seats), record(script="i2", role="i2", settings=self._settings))
+        seating["script"] = ({AI_RANDOM: RANDOM} | scripts).get(player.type, OUTSIDE)
+        roles = [self.game.role_of(seat, player) for seat in range(self.seats)]
+        seating["role"] = [self.roles.index(role) if role in self.roles else 0 for role in roles]
+        settings = self.game.settings(player)
+        for name in numeric_settings(type(settings)):
+            seating["settings"][name] = getattr(settings, name)
+        return seating
+
+    def _run(self, job: Job, games: Indices) -> None:
+        try:
+            faulty = self._kernel(job.value, games, self.scratch, self.tables)
+        except Exception as error:
+            if self.options.debug:
+                raise
+            raise PlayoutError(
+                f"A rule of {self._title} raised {plugins.describe(error).split(' (')[0]}. "
+                "`playout check` finds the line."
+            ) from error
+        if faulty != NOBODY:
+            ledger = self.tables.ledgers[faulty]
+            cause = _FAULTS[Fault(ledger["fault"])].format(seat=ledger["fault_seat"])
+            raise PlayoutError(f"In game {faulty} of {self._title}, {cause}.")
+
+
+def _with_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return values, values.reshape(len(values), -1).view(np.uint8)
+
+
+def _check_roles(roles: tuple[Role, ...]) -> None:
+    for role in roles:
+        if not role.observation.shape and role.observation.dtype.names is None:
+            raise PlayoutError("A compiled game's observation needs a shape, such as (1,).")
+    if len({(role.action.dtype, role.action.shape) for role in roles}) > 1:
+        raise PlayoutError(
+            "The roles of a compiled game must all make the same number and kind of choices, not "
+            f"{' and '.join(str(role.action) for role in roles)}. Pad with choices of size 1."
+        )

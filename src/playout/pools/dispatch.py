@@ -1,0 +1,161 @@
+"""Rules that choose, by a number known only at run time, among a game's roles or scripts."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from playout.games.contract import argument_count
+from playout.games.layout import Continuous, Role
+from playout.games.random import randint, uniform
+from playout.games.rule import Record, rule
+
+Rule = Callable[..., Any]
+
+
+def one_of(choices: Sequence[Rule]) -> Rule:
+    """Return a rule that, given (index, arguments), calls `choices[index](*arguments)`."""
+    first = choices[0]
+    if len(choices) == 1:
+
+        @rule(inline=True)
+        def only(index: int, arguments: tuple) -> Any:
+            return first(*arguments)
+
+        return only
+    rest = one_of(choices[1:])
+
+    @rule(inline=True)
+    def first_or_rest(index: int, arguments: tuple) -> Any:
+        return first(*arguments) if index == 0 else rest(index - 1, arguments)
+
+    return first_or_rest
+
+
+def observer(role: Role, sheet: int) -> Rule:
+    """Return a rule that writes a seat's observation into its slot of `views[sheet]`."""
+    observe = role.observe
+    count = argument_count(observe, "observe", "state", "seat", "out")
+    assert observe is not None
+    size = role.observation.dtype.itemsize * int(np.prod(role.observation.shape))
+
+    @rule(inline=True)
+    def show(views: Any, slot: int, state: Record, seat: int, config: Any, scratch: Any) -> None:
+        values, raw = views[sheet]
+        for index in range(size):
+            raw[slot, index] = 0
+        observe(*(state, seat, values[slot], config, scratch)[:count])
+
+    return show
+
+
+def masker(role: Role, sheet: int) -> Rule:
+    """Return a rule that writes a seat's mask, and says whether every choice has an option."""
+    legal = role.legal
+    if legal is None or isinstance(role.action, Continuous):
+
+        @rule(inline=True)
+        def allow_all(masks: Any, slot: int, state: Any, seat: int, config: Any, scratch: Any) -> bool:
+            return True
+
+        return allow_all
+    count = argument_count(legal, "legal", "state", "seat", "mask")
+    bounds = np.cumsum((0, *role.action.sizes))
+
+    @rule(inline=True)
+    def allow(masks: Any, slot: int, state: Record, seat: int, config: Any, scratch: Any) -> bool:
+        mask = masks[sheet][slot]
+        mask[:] = False
+        legal(*(state, seat, mask, config, scratch)[:count])
+        open_choices = 0
+        for choice in range(len(bounds) - 1):
+            open_choices += count_legal(mask[bounds[choice] : bounds[choice + 1]]) > 0
+        return open_choices == len(bounds) - 1
+
+    return allow
+
+
+def script_caller(name: str, script: Rule) -> Rule:
+    count = argument_count(script, name, "state", "seat", "rng")
+
+    @rule(inline=True)
+    def call_script(state: Record, seat: int, rng: Record, config: Any, scratch: Any) -> None:
+        script(*(state, seat, rng, config, scratch)[:count])
+
+    return call_script
+
+
+def random_player(role: Role, sheet: int) -> Rule:
+    """Return AI_RANDOM for a role: uniform over the legal actions, or over the range."""
+    if isinstance(role.action, Continuous):
+        low, high = np.array(role.action.low), np.array(role.action.high)
+
+        @rule(inline=True)
+        def draw_numbers(masks: Any, slot: int, seat: Record, rng: Record) -> None:
+            for index in range(len(low)):
+                seat.action[index] = uniform(rng, low[index], high[index])
+
+        return draw_numbers
+    bounds = np.cumsum((0, *role.action.sizes))
+
+    @rule(inline=True)
+    def draw_one(masks: Any, slot: int, seat: Record, rng: Record) -> None:
+        seat.action = draw_legal(masks[sheet][slot], rng)
+
+    @rule(inline=True)
+    def draw_several(masks: Any, slot: int, seat: Record, rng: Record) -> None:
+        mask = masks[sheet][slot]
+        for choice in range(len(bounds) - 1):
+            seat.action[choice] = draw_legal(mask[bounds[choice] : bounds[choice + 1]], rng)
+
+    return draw_several if role.action.shape else draw_one
+
+
+@rule(inline=True)
+def count_legal(mask: np.ndarray) -> int:
+    count = 0
+    for action in range(len(mask)):
+        count += mask[action]
+    return count
+
+
+@rule
+def draw_legal(mask: np.ndarray, rng: Record) -> int:
+    to_pass = randint(rng, 0, count_legal(mask) - 1)
+    for action in range(len(mask)):
+        to_pass -= mask[action]
+        if to_pass < 0:
+            return action
+    return 0
+
+
+def action_rules(role: Role) -> tuple[Rule, Rule]:
+    """Return rules that copy an action into a seat, and that fold a seat's action into a hash."""
+    return (copy_vector, fold_vector) if role.action.shape else (copy_scalar, fold_scalar)
+
+
+_HASH_MULTIPLIER = np.uint64(0x100000001B3)
+_FRACTION_BITS = 2**20  # Continuous actions count as equal when they agree this far.
+
+
+@rule(inline=True)
+def copy_scalar(seat: Record, actions: np.ndarray, slot: int) -> None:
+    seat.action = actions[slot]
+
+
+@rule(inline=True)
+def copy_vector(seat: Record, actions: np.ndarray, slot: int) -> None:
+    for index in range(len(seat.action)):
+        seat.action[index] = actions[slot, index]
+
+
+@rule(inline=True)
+def fold_scalar(digest: np.uint64, action: int) -> np.uint64:
+    return (digest ^ np.uint64(action + 1)) * _HASH_MULTIPLIER
+
+
+@rule(inline=True)
+def fold_vector(digest: np.uint64, action: np.ndarray) -> np.uint64:
+    for index in range(len(action)):
+        digest = fold_scalar(digest, np.int64(action[index] * _FRACTION_BITS))
+    return digest

@@ -1,0 +1,271 @@
+"""The loop around any compiled game's rules: scripts, rewards, endings and restarts."""
+
+import math
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from playout.games.contract import Rules, argument_count
+from playout.games.layout import Role
+from playout.games.random import RNG, derive
+from playout.games.records import record
+from playout.games.rule import Record, rule
+from playout.games.seats import NOBODY, Ending, begin_step
+from playout.pools import dispatch
+from playout.pools.dispatch import Rule, one_of
+
+OUTSIDE, RANDOM = -2, -1
+"""Who plays a seat, where it is not the game's script of that number."""
+
+STEPS_PER_ADVANCE = 256
+"""A game that nobody outside plays comes back this often, so that Ctrl-C is heard."""
+
+LOG_ROUNDS = 2
+"""The log of one advance has room for every seat to end a life this many times."""
+
+
+class Job(IntEnum):
+    ADVANCE = 0
+    OBSERVE = 1  # Write `s` and `legal` again where a slot asks.
+    OBSERVE_FINAL = 2  # Write `final_s` where a slot closes.
+
+
+class Fault(IntEnum):
+    NONE = 0
+    NO_LEGAL_ACTION = 1
+    NOBODY_ASKED = 2
+    BAD_REWARD = 3
+    BAD_POPULATION = 4
+
+
+LEDGER = record(
+    episodes="i8",
+    fingerprint="u8",
+    config="i4",
+    next_config="i4",
+    logged="i4",
+    running="?",
+    fault="u1",
+    fault_seat="i2",
+)
+"""What the pool tracks for each game."""
+
+ACCOUNT = record(
+    unpaid="f8",  # Reward since the open row's action.
+    score="f8",
+    born_at="i8",
+    rng=RNG,  # The player's own stream.
+    script="i2",
+    role="i2",
+    living="?",
+    open="?",  # A row has been asked for and still waits for its reward.
+)
+"""What the pool tracks for each slot."""
+
+
+class Tables(NamedTuple):
+    """Everything that the kernel reads and writes."""
+
+    states: np.ndarray
+    blank: np.ndarray  # [1] a state of zeros
+    ledgers: np.ndarray
+    accounts: np.ndarray
+    slots: np.ndarray
+    log: np.ndarray  # [games, LOG_ROUNDS * seats] EPISODE
+    configs: np.ndarray
+    seatings: np.ndarray  # [players, seats] each with script, role and settings
+    lineups: np.ndarray
+    seeds: np.ndarray
+    streams: np.ndarray
+    max_episodes: np.ndarray
+    actions: np.ndarray
+    views: tuple  # For each role, `s` and the same memory as bytes.
+    final_views: tuple
+    masks: tuple
+    keep_final: bool
+
+
+def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
+    """Return `run(job, games, scratches, tables)`, which gives the first faulty game or NOBODY."""
+    start, start_count = rules.start, argument_count(rules.start, "start", "state")
+    step, step_count = rules.step, argument_count(rules.step, "step", "state")
+    show = one_of([dispatch.observer(role, sheet) for sheet, role in enumerate(roles)])
+    allow = one_of([dispatch.masker(role, sheet) for sheet, role in enumerate(roles)])
+    play_randomly = one_of([dispatch.random_player(role, sheet) for sheet, role in enumerate(roles)])
+    scripts = [dispatch.script_caller(name, script) for name, script in rules.scripts.items()]
+    play_script = one_of(scripts or [_no_script])
+    copy_action, fold_action = dispatch.action_rules(roles[0])
+    seats, populations, has_chance = rules.seats, rules.populations, rules.has_chance
+
+    @rule(inline=True)
+    def let_scripts_choose(t: Tables, game: int, scratch: Record) -> None:
+        state, ledger = t.states[game], t.ledgers[game]
+        config = t.configs[ledger.config]
+        for index in range(seats):
+            seat, slot = state.seats[index], index * len(t.states) + game
+            account = t.accounts[slot]
+            if not (seat.must_act and seat.alive):
+                continue
+            if account.script == RANDOM:
+                if not allow(account.role, (t.masks, slot, state, index, config, scratch)):
+                    report(ledger, Fault.NO_LEGAL_ACTION, index)
+                play_randomly(account.role, (t.masks, slot, seat, account.rng))
+            elif account.script != OUTSIDE:
+                play_script(account.script, (state, index, account.rng, config, scratch))
+            ledger.fingerprint = fold_action(ledger.fingerprint, seat.action)
+
+    @rule(inline=True)
+    def settle(t: Tables, game: int, scratch: Record) -> bool:
+        """Book what a start or step did to each seat. Return whether an outside one must act."""
+        state, ledger = t.states[game], t.ledgers[game]
+        config = t.configs[ledger.config]
+        anyone_acts = outsider_acts = False
+        for index in range(seats):
+            seat, slot = state.seats[index], index * len(t.states) + game
+            account, row = t.accounts[slot], t.slots[slot]
+            if not account.living:
+                if not seat.alive:
+                    continue
+                begin_life(state, seat, account, row, ledger)
+                if not 0 <= seat.population < max(populations, 1):
+                    report(ledger, Fault.BAD_POPULATION, index)
+            if not math.isfinite(seat.reward):
+                report(ledger, Fault.BAD_REWARD, index)
+            account.unpaid += seat.reward
+            account.score += seat.reward
+            ending = seat.ending or state.ending
+            if ending:
+                if account.open and t.keep_final:
+                    show(account.role, (t.final_views, slot, state, index, config, scratch))
+                close_row(account, row, ending)
+                log_life(t, game, index, ending)
+                account.living = False
+            elif seat.must_act:
+                anyone_acts = True
+                if account.script == OUTSIDE:
+                    close_row(account, row, Ending.NONE.value)
+                    row.seq += 1
+                    account.open = row.asks = outsider_acts = True
+                    show(account.role, (t.views, slot, state, index, config, scratch))
+                    if not allow(account.role, (t.masks, slot, state, index, config, scratch)):
+                        report(ledger, Fault.NO_LEGAL_ACTION, index)
+        if state.ending:
+            ledger.episodes += 1
+            ledger.running = False
+        elif not anyone_acts and populations == 0:
+            report(ledger, Fault.NOBODY_ASKED, NOBODY)
+        return outsider_acts
+
+    @rule(inline=True)
+    def advance(t: Tables, game: int, scratch: Record) -> None:
+        state, ledger = t.states[game], t.ledgers[game]
+        ledger.logged = 0
+        for index in range(seats):
+            slot = index * len(t.states) + game
+            row = t.slots[slot]
+            if row.asks:
+                copy_action(state.seats[index], t.actions, slot)
+            row.asks = row.answered = row.closes = False
+        for _ in range(STEPS_PER_ADVANCE):
+            if ledger.running:
+                let_scripts_choose(t, game, scratch)
+                if ledger.fault:
+                    return
+                begin_step(state)
+                step(*(state, t.configs[ledger.config], scratch)[:step_count])
+            elif ledger.episodes < t.max_episodes[game]:
+                prepare_episode(t, game, populations == 0, has_chance)
+                start(*(state, t.configs[ledger.config], scratch)[:start_count])
+            else:
+                return
+            if settle(t, game, scratch) or ledger.fault or ledger.logged > (LOG_ROUNDS - 1) * seats:
+                return
+
+    @rule(inline=True)
+    def observe_again(t: Tables, game: int, scratch: Record, final: bool) -> None:
+        state, ledger = t.states[game], t.ledgers[game]
+        config = t.configs[ledger.config]
+        for index in range(seats):
+            slot = index * len(t.states) + game
+            row, role = t.slots[slot], t.accounts[slot].role
+            if row.closes if final else row.asks:
+                show(role, (t.final_views if final else t.views, slot, state, index, config, scratch))
+                if not final and not allow(role, (t.masks, slot, state, index, config, scratch)):
+                    report(ledger, Fault.NO_LEGAL_ACTION, index)
+
+    @rule
+    def run(job: int, games: np.ndarray, scratches: np.ndarray, t: Tables) -> int:
+        for game in games:
+            if job == Job.ADVANCE:
+                advance(t, game, scratches[0])
+            else:
+                observe_again(t, game, scratches[0], job == Job.OBSERVE_FINAL)
+            if t.ledgers[game].fault:
+                return game
+        return NOBODY
+
+    return run
+
+
+@rule(inline=True)
+def prepare_episode(t: Tables, game: int, all_alive: bool, has_chance: bool) -> None:
+    """Clear the state, seed it, and seat the players and config that were set for this episode."""
+    t.states[game] = t.blank[0]
+    state, ledger = t.states[game], t.ledgers[game]
+    key = derive(derive(t.seeds[game], t.streams[game]), ledger.episodes)
+    state.rng.counter = key
+    state.winner = NOBODY
+    ledger.fingerprint = key if has_chance else np.uint64(0)
+    ledger.config = ledger.next_config
+    ledger.running = True
+    for index in range(len(state.seats)):
+        seat, slot, player = state.seats[index], index * len(t.states) + game, t.lineups[game, index]
+        account, seating = t.accounts[slot], t.seatings[player, index]
+        t.slots[slot].player = player
+        account.script, account.role = seating.script, seating.role
+        # With the player in it, games that share a stream with seats swapped still differ.
+        account.rng.counter = derive(derive(key, index), player)
+        seat.player = seating.settings
+        seat.alive = all_alive
+        seat.entity = index
+
+
+@rule(inline=True)
+def begin_life(state: Record, seat: Record, account: Record, row: Record, ledger: Record) -> None:
+    account.living = True
+    account.unpaid = account.score = 0.0
+    account.born_at = state.time if state.births else 0  # A game's clock may start above 0.
+    row.seq = -1
+    row.entity, row.population, row.game_counter = seat.entity, seat.population, ledger.episodes
+
+
+@rule(inline=True)
+def close_row(account: Record, row: Record, ending: int) -> None:
+    """Give the open row its reward. Without one, the reward is kept for the life's first row."""
+    if account.open:
+        row.r, row.ending, row.closes = account.unpaid, ending, True
+        account.unpaid, account.open = 0.0, False
+
+
+@rule(inline=True)
+def log_life(t: Tables, game: int, index: int, ending: int) -> None:
+    state, ledger, slot = t.states[game], t.ledgers[game], index * len(t.states) + game
+    account, row, entry = t.accounts[slot], t.slots[slot], t.log[game, ledger.logged]
+    ledger.logged += 1
+    entry.id, entry.seat, entry.game_counter = game, index, row.game_counter
+    entry.player, entry.population, entry.entity = row.player, row.population, row.entity
+    entry.score, entry.length = account.score, state.time - account.born_at
+    entry.outcome = 0 if state.winner == NOBODY else 1 if state.winner == index else -1
+    entry.truncated = ending == Ending.TRUNCATED
+    entry.overflows, entry.fingerprint = state.overflows, ledger.fingerprint
+
+
+@rule(inline=True)
+def report(ledger: Record, fault: Fault, seat: int) -> None:
+    ledger.fault, ledger.fault_seat = fault.value, seat
+
+
+@rule(inline=True)
+def _no_script(state: Record, seat: int, rng: Record, config: Any, scratch: Any) -> None:
+    return
