@@ -1,0 +1,78 @@
+"""Playout runs thousands of games at once, hands them to your code as batches, and trains on them.
+
+Names load on first use, so that importing this package compiles nothing and imports no torch.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from playout.common.errors import PlayoutError
+from playout.common.options import Range
+from playout.games.contract import CompiledGame, Rules
+from playout.games.layout import Continuous, Discrete, Observation, Role
+from playout.games.players import Player, PlayerSettings
+from playout.games.random import chance, randint, uniform
+from playout.games.records import filled, record
+from playout.games.registry import make
+from playout.games.rule import rule
+from playout.games.seats import NOBODY, ask, die, earn, finish, spawn, truncate, win
+
+if TYPE_CHECKING:
+    from playout.batching.context import GameContext
+    from playout.batching.group import Batch, Group
+    from playout.learn.evaluation import evaluate
+    from playout.learn.policy import load_policy
+    from playout.learn.training import train
+
+_LAZY = {
+    "GameContext": "playout.batching.context",
+    "Batch": "playout.batching.group",
+    "Group": "playout.batching.group",
+    "evaluate": "playout.learn.evaluation",
+    "load_policy": "playout.learn.policy",
+    "train": "playout.learn.training",
+}
+
+__all__ = [
+    "NOBODY",
+    "Batch",
+    "CompiledGame",
+    "Continuous",
+    "Discrete",
+    "GameContext",
+    "Group",
+    "Observation",
+    "Player",
+    "PlayerSettings",
+    "PlayoutError",
+    "Range",
+    "Role",
+    "Rules",
+    "ask",
+    "chance",
+    "die",
+    "earn",
+    "evaluate",
+    "filled",
+    "finish",
+    "load_policy",
+    "make",
+    "randint",
+    "record",
+    "rule",
+    "spawn",
+    "train",
+    "truncate",
+    "uniform",
+    "win",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'playout' has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

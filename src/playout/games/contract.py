@@ -113,6 +113,11 @@ class Game(Options, ABC):
     @abstractmethod
     def describe(self) -> Facts: ...
 
+    @property
+    def title(self) -> str:
+        """Names the game in messages, and tells a checkpoint of it from one of another game."""
+        return type(self).__name__
+
     @functools.cached_property
     def facts(self) -> Facts:
         return self.describe()
@@ -123,14 +128,13 @@ class Game(Options, ABC):
         seats = self.facts.seats
         if len(parsed) not in (1, seats):
             raise PlayoutError(
-                f"{type(self).__name__} has {seats} seat(s), but {len(parsed)} players were "
+                f"{self.title} has {seats} seat(s), but {len(parsed)} players were "
                 "given. Give one for each seat, or one for all."
             )
-        named = tuple(
-            self._checked(player).replace(name=player.name or f"player{position}")
+        return tuple(
+            self.checked_player(player).replace(name=player.name or f"player{position}")
             for position, player in enumerate(parsed)
         )
-        return named
 
     def settings(self, player: Player) -> Any:
         return typed_settings(player, self.player_settings)
@@ -138,6 +142,13 @@ class Game(Options, ABC):
     def role_of(self, seat: int, player: Player) -> Role:
         role = self.facts.role
         return role if isinstance(role, Role) else role(seat, self.settings(player))
+
+    def seatings(self) -> list[tuple[Player, ...]]:
+        """Return the lineup in each rotation of the seats, if the seats are alike; else as it is."""
+        lineup, seats = self.lineup(), range(self.facts.seats)
+        if any(len({self.role_of(seat, player) for seat in seats}) > 1 for player in lineup):
+            return [lineup]
+        return [lineup[-turn:] + lineup[:-turn] for turn in range(len(lineup))]
 
     def is_script(self, player: Player) -> bool:
         """Whether `player` is played inside the pool, so that nobody else is asked."""
@@ -150,7 +161,8 @@ class Game(Options, ABC):
         """Raise if a player with these settings cannot play under this game's options."""
         return
 
-    def _checked(self, player: Player) -> Player:
+    def checked_player(self, player: Player) -> Player:
+        """Return `player` with its settings in their proper types, or raise."""
         if player.type not in self.player_types() and ":" not in player.type:
             raise unknown("player type", player.type, self.player_types())
         if player.load and player.type != AI_NN:
@@ -172,5 +184,5 @@ class CompiledGame(Game):
     @property
     def rules(self) -> Rules:
         if not isinstance(self.facts, Rules):
-            raise PlayoutError(f"{type(self).__name__}.describe must return playout.Rules(...).")
+            raise PlayoutError(f"{self.title}.describe must return playout.Rules(...).")
         return self.facts

@@ -26,7 +26,13 @@ class Observation:
         object.__setattr__(self, "dtype", np.dtype(self.dtype))
 
     def __str__(self) -> str:
-        return f"{self.dtype}{list(self.shape)}"
+        return _described(np.dtype((self.dtype, self.shape)))
+
+
+def _described(dtype: np.dtype) -> str:
+    base, shape = dtype.base, list(dtype.shape) or ""
+    fields = ", ".join(f"{name}: {_described(base[name])}" for name in base.names or ())
+    return f"{{{fields}}}{shape}" if fields else f"{base}{shape}"
 
 
 @dataclass(frozen=True, init=False)

@@ -92,7 +92,9 @@ def _parse_player(text: str) -> Player:
     for pair in filter(str.strip, text.split(",")):
         key, equals, value = (part.strip() for part in pair.partition("="))
         if not (key.isidentifier() and key != "self" and equals and value):
-            raise PlayoutError(f"In the player '{text.strip()}': {pair.strip()!r} is not key=value.")
+            raise PlayoutError(
+                f"In the player '{text.strip()}': {pair.strip()!r} is not key=value."
+            )
         if key in values:
             raise PlayoutError(
                 f"In the player '{text.strip()}': {key} is given twice. Players are split by ';'."

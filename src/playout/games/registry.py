@@ -34,9 +34,13 @@ def as_game(game: str | Game) -> Game:
     return make(game) if isinstance(game, str) else game
 
 
-def name_of(game: Game) -> str:
+def class_of(game: str | Game) -> type[Game]:
+    return game_class(game) if isinstance(game, str) else type(as_game(game))
+
+
+def name_of(cls: type[Game]) -> str:
     """Return the name that `make` takes for this game."""
-    return plugins.name_of(type(game), GAMES)
+    return plugins.name_of(cls, GAMES)
 
 
 def options_of(game: Game) -> dict[str, Any]:

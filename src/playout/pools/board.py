@@ -4,6 +4,7 @@ A slot is one seat of one game: `seat * num_games + game`. Seats come first so t
 scripted seats, which nobody observes, is never touched.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from playout.compiler.build import build
 from playout.games.layout import Role
 from playout.games.records import record
+from playout.games.rule import rule
 
 Indices = NDArray[np.int64]
 Allocate = Callable[[tuple[int, ...], Any], np.ndarray]
@@ -75,6 +78,29 @@ class Board:
         if self.seats == 1:
             return games
         return (np.arange(self.seats)[:, None] * self.num_games + games).ravel()
+
+    def asking(self, games: Indices) -> tuple[Indices, Indices]:
+        """Return the slots of `games` that ask for a decision, and those not yet answered."""
+        found = np.empty((2, len(games) * self.seats), np.int64)
+        asks, unanswered = _asking_finder()(self.slots, games, self.num_games, found)
+        return found[0, :asks], found[1, :unanswered]
+
+
+@rule
+def find_asking(rows: np.ndarray, games: Indices, num_games: int, found: np.ndarray) -> Any:
+    asks = unanswered = 0
+    for first in range(0, len(rows), num_games):
+        for game in games:
+            row = rows[first + game]
+            found[0, asks] = found[1, unanswered] = first + game
+            asks += row.asks
+            unanswered += row.asks and not row.answered
+    return asks, unanswered
+
+
+@functools.cache
+def _asking_finder() -> Callable[..., tuple[int, int]]:
+    return build(find_asking, (np.zeros(1, SLOT), np.arange(1), 1, np.zeros((2, 1), np.int64)))
 
 
 def _sheet(role: Role, size: int, allocate: Allocate) -> Sheet:

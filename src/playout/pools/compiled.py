@@ -48,7 +48,7 @@ class CompiledPool(Pool):
         super().__init__(game, options)
         rules, size = game.rules, self.num_games * self.seats
         _check_roles(self.roles)
-        self._title = type(game).__name__
+        self._title = game.title
         self._settings = record(**numeric_settings(game.player_settings) or {"unused": "u1"})
         action = self.roles[0].action
         state = full_state(
@@ -138,7 +138,9 @@ class CompiledPool(Pool):
         ours, theirs = self.game.rules, changed.rules
         for player in self.players:
             changed.check_player(changed.settings(player))
-        roles = {changed.role_of(seat, one) for one in changed.lineup() for seat in range(self.seats)}
+        roles = {
+            changed.role_of(seat, one) for one in changed.lineup() for seat in range(self.seats)
+        }
         same_rules = dataclasses.replace(theirs, config=ours.config, role=ours.role) == ours
         if not same_rules or roles != set(self.roles) or theirs.config.dtype != ours.config.dtype:
             raise PlayoutError(
@@ -151,7 +153,13 @@ class CompiledPool(Pool):
     def signature(self) -> str:
         tables = self.tables
         dtypes = [table.dtype.descr for table in (tables.states, tables.configs, tables.slots)]
-        facts = (link.digest(self._entry), dtypes, ACCOUNT.descr, LEDGER.descr, list(map(str, self.roles)))
+        facts = (
+            link.digest(self._entry),
+            dtypes,
+            ACCOUNT.descr,
+            LEDGER.descr,
+            list(map(str, self.roles)),
+        )
         return f"{self._title}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:16]}"
 
     def snapshot(self, games: Indices) -> Snapshot:

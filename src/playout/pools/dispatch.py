@@ -55,7 +55,9 @@ def masker(role: Role, sheet: int) -> Rule:
     if legal is None or isinstance(role.action, Continuous):
 
         @rule(inline=True)
-        def allow_all(masks: Any, slot: int, state: Any, seat: int, config: Any, scratch: Any) -> bool:
+        def allow_all(
+            masks: Any, slot: int, state: Any, seat: int, config: Any, scratch: Any
+        ) -> bool:
             return True
 
         return allow_all

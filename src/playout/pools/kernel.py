@@ -92,7 +92,9 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
     step, step_count = rules.step, argument_count(rules.step, "step", "state")
     show = one_of([dispatch.observer(role, sheet) for sheet, role in enumerate(roles)])
     allow = one_of([dispatch.masker(role, sheet) for sheet, role in enumerate(roles)])
-    play_randomly = one_of([dispatch.random_player(role, sheet) for sheet, role in enumerate(roles)])
+    play_randomly = one_of(
+        [dispatch.random_player(role, sheet) for sheet, role in enumerate(roles)]
+    )
     scripts = [dispatch.script_caller(name, script) for name, script in rules.scripts.items()]
     play_script = one_of(scripts or [_no_script])
     copy_action, fold_action = dispatch.action_rules(roles[0])
@@ -190,7 +192,9 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
             slot = index * len(t.states) + game
             row, role = t.slots[slot], t.accounts[slot].role
             if row.closes if final else row.asks:
-                show(role, (t.final_views if final else t.views, slot, state, index, config, scratch))
+                show(
+                    role, (t.final_views if final else t.views, slot, state, index, config, scratch)
+                )
                 if not final and not allow(role, (t.masks, slot, state, index, config, scratch)):
                     report(ledger, Fault.NO_LEGAL_ACTION, index)
 
@@ -220,7 +224,11 @@ def prepare_episode(t: Tables, game: int, all_alive: bool, has_chance: bool) -> 
     ledger.config = ledger.next_config
     ledger.running = True
     for index in range(len(state.seats)):
-        seat, slot, player = state.seats[index], index * len(t.states) + game, t.lineups[game, index]
+        seat, slot, player = (
+            state.seats[index],
+            index * len(t.states) + game,
+            t.lineups[game, index],
+        )
         account, seating = t.accounts[slot], t.seatings[player, index]
         t.slots[slot].player = player
         account.script, account.role = seating.script, seating.role

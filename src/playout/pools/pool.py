@@ -47,6 +47,16 @@ class Snapshot:
     """What the player numbers in the arrays mean."""
     arrays: dict[str, np.ndarray]
 
+    def seated(self) -> list[tuple[int, Player]]:
+        """Return each seat with each player that has it, now or from the next episode on."""
+        lineups = self.arrays["lineups"]
+        current = self.arrays["slots"]["player"].reshape(lineups.shape[::-1]).T
+        return [
+            (seat, self.players[number])
+            for seat, numbers in enumerate(np.vstack([lineups, current]).T)
+            for number in np.unique(numbers)
+        ]
+
     @property
     def states(self) -> np.ndarray:
         """The games' records, which may be read, or edited before a restore."""
@@ -108,19 +118,24 @@ class Pool(ABC):
     def close(self) -> None:
         """Stop the workers. A second call does nothing."""
 
+    @property
+    def signature(self) -> str:
+        """Names the rules and layouts, so that a snapshot of others is never taken for ours."""
+        return ""
+
     def snapshot(self, games: Indices) -> Snapshot:
-        raise PlayoutError(f"{type(self.game).__name__} cannot be copied: it is not compiled.")
+        raise PlayoutError(f"{self.game.title} cannot be copied: it is not compiled.")
 
     def check_snapshot(self, games: Indices, snapshot: Snapshot) -> None:
         """Raise unless `restore` would succeed."""
-        raise PlayoutError(f"{type(self.game).__name__} cannot be restored: it is not compiled.")
+        raise PlayoutError(f"{self.game.title} cannot be restored: it is not compiled.")
 
     def restore(self, games: Indices, snapshot: Snapshot) -> None:
         self.check_snapshot(games, snapshot)
 
     def configure(self, games: Indices, options: dict[str, Any]) -> None:
         """Change options of `games`, from their next episode on."""
-        raise PlayoutError(f"{type(self.game).__name__} cannot change its options while it runs.")
+        raise PlayoutError(f"{self.game.title} cannot change its options while it runs.")
 
     def enrol(self, player: Player) -> int:
         """Return the number of `player`, which is added to `players` if it is new."""

@@ -113,7 +113,9 @@ def retreat_cell(state: Record, scratch: Record, runner: Record, prey: int) -> i
             continue
         for right, down in NEIGHBOURS:
             neighbour = cell + down * SIZE + right
-            is_new = 0 <= x + right < SIZE and 0 <= y + down < SIZE and steps[neighbour] == _UNREACHED
+            is_new = (
+                0 <= x + right < SIZE and 0 <= y + down < SIZE and steps[neighbour] == _UNREACHED
+            )
             if is_new and is_free(state, scratch, x + right, y + down, NONE):
                 steps[neighbour], scratch.frontier[reached] = steps[cell] + 1, neighbour
                 reached += 1

@@ -1,0 +1,376 @@
+"""GameContext: many games on one side, your callbacks on the other."""
+
+import contextlib
+import json
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from playout.batching import keys
+from playout.batching.group import Batch, Group
+from playout.batching.params import Params
+from playout.batching.replies import ReplyWriter
+from playout.batching.routes import Route, check_seating, make_routes
+from playout.batching.schedule import Request, Schedule
+from playout.batching.stats import GroupStats, Stats
+from playout.batching.store import under, within
+from playout.batching.tensors import converter, to_array
+from playout.common.errors import PlayoutError, unknown
+from playout.common.options import Range, checked
+from playout.games.contract import Game
+from playout.games.players import AI_NN, Player, Players, format_players, parse_players
+from playout.games.registry import as_game
+from playout.pools.board import Indices
+from playout.pools.pool import NO_LIMIT, PoolOptions, Snapshot, open_pool
+
+Callback = Callable[[Batch], Mapping[str, Any] | None]
+
+MAX_SILENT_ROUNDS = 10_000
+
+
+@dataclass
+class _Delivery:
+    batch: Batch
+    request: Request
+    began: float
+
+
+class GameContext:
+    """Runs `num_games` games, and hands their decisions to `groups` as batches.
+
+    Args:
+        game: the result of `playout.make`, or a game's name.
+        groups: who gets which rows, by name.
+        seed: with a game's index and episode number, it decides that episode's chance.
+        workers: threads for the games; 0 runs them in the caller. Results never depend on it.
+        use_numpy: deliver NumPy arrays, in place of tensors on `device`.
+        cohorts: parts that take turns, so that one simulates while another is answered. By
+            default 2 if each half still fills a batch, else 1.
+        max_episodes: stop each game after this many episodes; one number, or one for each game.
+        streams: a number for each game; games of one stream meet the same chance.
+        reuse_buffers: deliver `s` and `legal` without a copy where possible. They are then valid
+            only until the batch's reply, and must not be written to.
+        debug: run the rules as plain Python in the caller, for a debugger.
+    """
+
+    def __init__(
+        self,
+        game: str | Game,
+        groups: Mapping[str, Group],
+        *,
+        num_games: int = 1024,
+        seed: int = 0,
+        workers: int | None = None,
+        use_numpy: bool = False,
+        device: Any = "cpu",
+        cohorts: int | None = None,
+        max_episodes: ArrayLike | None = None,
+        streams: ArrayLike | None = None,
+        reuse_buffers: bool = False,
+        debug: bool = False,
+    ) -> None:
+        self.game = as_game(game)
+        self._convert = converter(use_numpy, device)
+        self._reuse_buffers = reuse_buffers
+        if not isinstance(groups, Mapping) or not all(
+            isinstance(g, Group) for g in groups.values()
+        ):
+            raise PlayoutError(
+                f"groups must be a dict from names to playout.Group, not {groups!r}."
+            )
+        keep_final = any("final_s" in group.input for group in groups.values())
+        options = PoolOptions(
+            num_games=num_games, seed=seed, workers=workers, keep_final=keep_final, debug=debug
+        )
+        self.num_games = options.num_games
+        self.pool = open_pool(self.game, options)
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(self.pool.close)
+            self._set_per_game("max_episodes", max_episodes)
+            self._set_per_game("streams", streams)
+            self._routes = make_routes(self.pool, groups)
+            self._stats = Stats({name: GroupStats(g.batchsize) for name, g in groups.items()})
+            cohorts = checked("cohorts", cohorts, Annotated[int, Range(1, self.num_games)] | None)
+            self._schedule = Schedule(
+                self.pool, self._routes, cohorts or self._default_cohorts(), self._stats
+            )
+            on_failure.pop_all()
+        self._writers = {
+            name: ReplyWriter(self.pool.board, route.role, f"the group {name!r}")
+            for name, route in self._routes.items()
+        }
+        self._callbacks: dict[str, Callback] = {}
+        self._awaiting: dict[int, _Delivery] = {}
+        self._last_unreplied: tuple[Batch, float] | None = None
+        self._is_closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self.pool.close()
+
+    @property
+    def params(self) -> Params:
+        """Shapes and action counts, of the first group where groups differ."""
+        roles = [route.role for route in self._routes.values()]
+        return Params.of(self.game, (roles or self.pool.roles)[0])
+
+    def params_of(self, group: str) -> Params:
+        return Params.of(self.game, self._route(group).role)
+
+    @property
+    def players(self) -> tuple[Player, ...]:
+        """Everyone who has been seated. The key `player` is a position in this."""
+        return tuple(self.pool.players)
+
+    @property
+    def stats(self) -> Stats:
+        self._stats.game_seconds = self.pool.busy_seconds
+        self._stats.episodes = int(self.pool.finished_episodes().sum())
+        return self._stats
+
+    def reg_callback(self, group: str, callback: Callback) -> None:
+        self._callbacks[self._route(group).name] = callback
+
+    def on_episodes(self, listener: Callable[[np.ndarray], None]) -> None:
+        """Call `listener` with records of finished episodes or lives, those of scripts included."""
+        self._schedule.listeners.append(listener)
+
+    def run(self) -> bool:
+        """Pass one batch to its callback. Return False once all games reached `max_episodes`."""
+        if len(self._callbacks) < len(self._routes):
+            missing = next(name for name in self._routes if name not in self._callbacks)
+            raise PlayoutError(f"The group {missing!r} has no callback; see reg_callback.")
+        # A batch whose callback failed is offered again, so that no game is left waiting for ever.
+        batch = next(iter(self._awaiting.values())).batch if self._awaiting else self._next_batch()
+        if batch is None:
+            return False
+        reply = self._callbacks[batch.group](batch)
+        self.steps(batch, reply if self._routes[batch.group].group.reply else None)
+        return True
+
+    def wait(self) -> Batch:
+        """Return the next batch of any group. Its games stand still until `steps`."""
+        batch = self._next_batch()
+        if batch is None:
+            raise PlayoutError("No batch is left: every game has played its max_episodes.")
+        return batch
+
+    def steps(self, batch: Batch, reply: Mapping[str, Any] | None = None) -> None:
+        """Finish with a batch, and deliver its reply if its group has one."""
+        self._check_open()
+        began, delivery = time.perf_counter(), self._awaiting.get(id(batch))
+        if delivery is None:
+            self._finish_unreplied(batch, reply, began)
+            return
+        request = delivery.request
+        writer = self._writers[batch.group]
+        writer.write(reply, request.route.group.reply, request.slots, request.wanted)
+        del self._awaiting[id(batch)]
+        self._schedule.answered(request)
+        self._stats.groups[batch.group].seconds += began - delivery.began
+        self._stats.context_seconds += time.perf_counter() - began
+
+    def flush(self) -> list[Batch]:
+        """Deliver every complete row that is still held, padded, with a `valid` mask.
+
+        The batches go to their groups' callbacks, where those are set, and are also returned.
+        """
+        self._check_open()
+        self._schedule.take_in_all()
+        batches = []
+        for collector in self._schedule.collectors:
+            collector.flush()
+            while collector.has_batch:
+                batches.append(self._batch(collector.route, *collector.take_batch(padded=True)))
+                if callback := self._callbacks.get(collector.route.name):
+                    callback(batches[-1])
+        return batches
+
+    def assign(self, ids: ArrayLike, players: Players) -> None:
+        """Seat other players in the games `ids`, from their next episode on."""
+        games, lineup = self._games(ids), self.game.lineup(players)
+        for seat in range(self.pool.seats):
+            check_seating(self.pool, self._routes, seat, lineup[seat % len(lineup)])
+        with self._changing_players():
+            self.pool.lineups[games] = [self.pool.enrol(player) for player in lineup]
+
+    def configure(self, ids: ArrayLike, **options: Any) -> None:
+        """Give the games `ids` options that differ from `game`'s, from their next episode on."""
+        games = self._games(ids)
+        self._schedule.bring_to_rest(start=False)
+        self.pool.configure(games, options)
+
+    def snapshot(self, ids: ArrayLike | None = None) -> Snapshot:
+        """Return a copy of the games `ids`, by default of all, as they await their next replies."""
+        games = self._games(ids)
+        self._schedule.bring_to_rest()
+        return self.pool.snapshot(games)
+
+    def restore(self, ids: ArrayLike | None, snapshot: Snapshot) -> None:
+        """Replace the games `ids` with those of `snapshot`. Their old episodes are truncated."""
+        games = self._games(ids)
+        self.pool.check_snapshot(games, snapshot)
+        for seat, player in snapshot.seated():
+            check_seating(self.pool, self._routes, seat, player)
+
+        def change() -> None:
+            with self._changing_players():
+                self.pool.restore(games, snapshot)
+
+        self._schedule.replace(games, change)
+
+    def reset(self, ids: ArrayLike | None = None) -> None:
+        """Truncate the episodes of the games `ids`, by default of all, and start their next."""
+        games = np.sort(self._games(ids))
+        self._schedule.replace(games, lambda: self._schedule.restart(games))
+
+    def state_dict(self) -> dict[str, np.ndarray]:
+        """Return all that `load_state_dict` needs to go on with exactly the same batches."""
+        state = under("schedule.", self._schedule.state())
+        snapshot = self.pool.snapshot(self._games(None))
+        labels = json.dumps([snapshot.signature, format_players(snapshot.players)])
+        state |= under("games.", snapshot.arrays) | {"labels": np.frombuffer(labels.encode(), "u1")}
+        return {name: np.array(array) for name, array in state.items()}
+
+    def load_state_dict(self, state: Mapping[str, np.ndarray]) -> bool:
+        """Continue from `state`, in a context with the same arguments that has not run yet.
+
+        Return False, and change nothing, if the game's rules have changed since it was saved.
+        """
+        if self._schedule.has_started:
+            raise PlayoutError("A state can be loaded only into a context that has not run yet.")
+        signature, players = json.loads(state["labels"].tobytes())
+        if signature != self.pool.signature:
+            return False
+        seated = tuple(map(self.game.checked_player, parse_players(players)))
+        self.pool.restore(self._games(None), Snapshot(signature, seated, within("games.", state)))
+        self._schedule.load_state(within("schedule.", state))
+        return True
+
+    def _next_batch(self) -> Batch | None:
+        self._check_open()
+        began = time.perf_counter()
+        batch = self._find_batch()
+        now = time.perf_counter()
+        self._stats.context_seconds += now - began
+        if id(batch) in self._awaiting:
+            self._awaiting[id(batch)].began = now
+        elif batch is not None:
+            self._last_unreplied = (batch, now)
+        return batch
+
+    def _find_batch(self) -> Batch | None:
+        silent_rounds = 0
+        while True:
+            for collector in self._schedule.collectors:
+                if collector.has_batch:
+                    return self._batch(collector.route, *collector.take_batch())
+            if request := self._schedule.next_request():
+                batch = self._batch(request.route, len(request.slots), self._inputs(request))
+                self._awaiting[id(batch)] = _Delivery(batch, request, 0.0)
+                return batch
+            if not self._schedule.advance():
+                break
+            silent_rounds += 1
+            if silent_rounds % _ROUNDS_BETWEEN_CHECKS == 0:
+                self._check_progress(silent_rounds)
+        if self._awaiting:
+            raise PlayoutError("Every game awaits a reply: call steps(batch, reply) before wait().")
+        return None
+
+    def _check_progress(self, silent_rounds: int) -> None:
+        if (self.pool.max_episodes != NO_LIMIT).all():
+            return
+        if not any(route.stream_count() for route in self._routes.values()):
+            raise PlayoutError(
+                f"No batch can come: no group serves a seated player of type {AI_NN}. To let "
+                "scripts play one another, set max_episodes, or use playout.evaluate."
+            )
+        is_filling = any(not route.group.reply for route in self._routes.values())
+        if silent_rounds >= MAX_SILENT_ROUNDS and not (is_filling and self._schedule.has_agents):
+            raise PlayoutError(f"No seat was asked to act in {silent_rounds:,} rounds of play.")
+
+    def _inputs(self, request: Request) -> dict[str, np.ndarray]:
+        board, group, slots = self.pool.board, request.route.group, request.slots
+        sheet = board.sheets[request.route.role]
+        arrays = {
+            key: keys.read(board, sheet, key, slots, may_share=self._reuse_buffers)
+            for key in group.input
+        }
+        return {key: array[None] for key, array in arrays.items()} if group.T else arrays
+
+    def _batch(self, route: Route, size: int, arrays: dict[str, np.ndarray]) -> Batch:
+        counters = self._stats.groups[route.name]
+        counters.batches += 1
+        counters.rows += size
+        converted = {key: keys.unpack(array, self._convert) for key, array in arrays.items()}
+        return Batch(route.name, size, converted)
+
+    def _finish_unreplied(self, batch: Batch, reply: Any, now: float) -> None:
+        if not isinstance(batch, Batch) or self._route(batch.group).group.reply:
+            raise PlayoutError("steps() needs a batch that wait() gave and that has no reply yet.")
+        if reply:
+            raise PlayoutError(f"The group {batch.group!r} declares no reply, but got one.")
+        if self._last_unreplied is not None and self._last_unreplied[0] is batch:
+            self._stats.groups[batch.group].seconds += now - self._last_unreplied[1]
+            self._last_unreplied = None
+
+    @contextlib.contextmanager
+    def _changing_players(self) -> Iterator[None]:
+        # At rest first, or timing would decide which episode is a game's next.
+        self._schedule.bring_to_rest(start=False)
+        yield
+        self._schedule.players_changed()
+
+    def _default_cohorts(self) -> int:
+        actors = [route for route in self._routes.values() if route.group.reply]
+        halves_fill = all(route.stream_count() >= 2 * route.group.batchsize for route in actors)
+        return 2 if self.num_games > 1 and halves_fill else 1
+
+    def _route(self, group: str) -> Route:
+        if group not in self._routes:
+            raise unknown("group", group, self._routes)
+        return self._routes[group]
+
+    def _games(self, ids: ArrayLike | Sequence[int] | None) -> Indices:
+        self._check_open()
+        games = np.arange(self.num_games) if ids is None else np.atleast_1d(to_array(ids))
+        if games.ndim != 1 or (games.size and games.dtype.kind not in "iu"):
+            raise PlayoutError(
+                f"ids must be a list of game numbers, not {games.dtype}{games.shape}."
+            )
+        outside = games[(games < 0) | (games >= self.num_games)]
+        if len(outside):
+            raise PlayoutError(f"There is no game {outside[0]}: ids run to {self.num_games - 1}.")
+        if len(np.unique(games)) < len(games):
+            raise PlayoutError("ids names a game twice.")
+        return games.astype(np.int64)
+
+    def _set_per_game(self, name: str, value: ArrayLike | None) -> None:
+        if value is None:
+            return
+        array = np.asarray(value)
+        if (
+            array.dtype.kind not in "iu"
+            or array.shape not in ((), (self.num_games,))
+            or array.min() < 0
+        ):
+            raise PlayoutError(f"{name} must be a whole number from 0 up, or one for each game.")
+        getattr(self.pool, name)[:] = array
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise PlayoutError("This context is closed.")
+
+
+_ROUNDS_BETWEEN_CHECKS = 8

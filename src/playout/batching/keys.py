@@ -1,0 +1,54 @@
+"""How each key is read from the board."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from playout.batching.group import DECISION_KEYS, OUTCOME_KEYS
+from playout.games.seats import Ending
+from playout.pools.board import Board, Indices, Sheet
+
+FROM_THE_GAME = frozenset((*DECISION_KEYS, *OUTCOME_KEYS))
+
+_FROM_SLOT_RECORD: dict[str, Callable[[np.ndarray, Indices], np.ndarray]] = {
+    "r": lambda rows, slots: rows["r"][slots].astype(np.float32),
+    "terminal": lambda rows, slots: rows["ending"][slots] & Ending.TERMINAL.value != 0,
+    "truncated": lambda rows, slots: rows["ending"][slots] & Ending.TRUNCATED.value != 0,
+    # The latest closed row is row t while it closes, and row t - 1 once the slot is asked again.
+    "last_r": lambda rows, slots: rows["r"][slots].astype(np.float32),
+    "last_terminal": lambda rows, slots: rows["ending"][slots] != 0,
+}
+
+
+def read(
+    board: Board, sheet: Sheet, key: str, slots: Indices, *, may_share: bool = False
+) -> np.ndarray:
+    """Return one key's values in `slots`, which ascend. Unless it `may_share`, in a fresh array."""
+    if key in ("s", "legal", "final_s") or key in sheet.replies:
+        values = sheet.replies[key] if key in sheet.replies else getattr(sheet, key)
+        run = as_run(slots)
+        if run is None:
+            return values.take(slots, axis=0)
+        return values[run] if may_share else values[run].copy()
+    if key in _FROM_SLOT_RECORD:
+        return _FROM_SLOT_RECORD[key](board.slots, slots)
+    if key == "id":
+        return slots % board.num_games
+    if key == "seat":
+        return slots // board.num_games
+    return board.slots[key][slots].astype(np.int64)
+
+
+def as_run(slots: Indices) -> slice | None:
+    """Return ascending slots as a slice, which NumPy copies far faster, if they have no gaps."""
+    if len(slots) and slots[-1] - slots[0] == len(slots) - 1:
+        return slice(slots[0], slots[-1] + 1)
+    return None
+
+
+def unpack(array: np.ndarray, convert: Callable[[np.ndarray], Any]) -> Any:
+    """Return `convert(array)`, or for an array of records a dict of its converted fields."""
+    if array.dtype.names is None:
+        return convert(array)
+    return {name: unpack(np.ascontiguousarray(array[name]), convert) for name in array.dtype.names}

@@ -1,0 +1,129 @@
+"""Check a reply and write it to the board. Compiled games trust whatever passes here."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from playout.batching.keys import as_run
+from playout.batching.tensors import to_array
+from playout.common.errors import PlayoutError
+from playout.compiler.build import build
+from playout.games.layout import Continuous, Discrete, Role
+from playout.games.rule import rule
+from playout.pools.board import Board, Indices
+
+_LISTED_ACTIONS = 20
+
+
+class ReplyWriter:
+    def __init__(self, board: Board, role: Role, source: str) -> None:
+        self._board, self._sheet, self._action = board, board.sheets[role], role.action
+        self._source = source
+        self._layouts: dict[str, tuple[tuple[int, ...], Any]] = {
+            "a": (role.action.shape, role.action.dtype),
+            "V": ((), np.float32),
+            "rv": ((), np.int64),
+        }
+        if isinstance(role.action, Discrete):
+            self._layouts["pi"] = ((role.action.mask_width,), np.float32)
+            self._bounds = np.cumsum((0, *role.action.sizes))
+
+    def write(
+        self, reply: Any, keys: Sequence[str], slots: Indices, wanted: np.ndarray | None = None
+    ) -> None:
+        """Store the reply for `slots`, or for the `wanted` ones. A bad reply changes nothing."""
+        if not isinstance(reply, Mapping):
+            raise self._error(f"it must be a dict with the keys {list(keys)}, not {_kind(reply)}")
+        if reply.keys() != set(keys):
+            missing = [key for key in keys if key not in reply]
+            extra = [key for key in reply if key not in keys]
+            cause = f"lacks {missing}" if missing else f"has {extra}, which it did not declare"
+            raise self._error(f"it {cause}; its reply keys are {list(keys)}")
+        arrays = {key: self._as_array(key, reply[key], len(slots)) for key in keys}
+        if wanted is not None:
+            slots, arrays = slots[wanted], {key: array[wanted] for key, array in arrays.items()}
+        self._check_actions(arrays["a"], slots)
+        replies, where = self._sheet.replies, as_run(slots) or slots
+        for key, array in arrays.items():
+            if key not in replies:
+                replies[key] = np.zeros((len(self._board.slots), *array.shape[1:]), array.dtype)
+            replies[key][where] = array
+        self._board.slots["answered"][where] = True
+
+    def _as_array(self, key: str, value: Any, size: int) -> np.ndarray:
+        try:
+            array = to_array(value)
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise self._error(f"{key!r} is not an array: {error}") from error
+        if array.dtype.kind not in "biuf":
+            raise self._error(f"{key!r} must hold numbers, not {_kind(value)} of {array.dtype}")
+        stored = self._sheet.replies.get(
+            key, array
+        )  # A key of the user's own keeps its first form.
+        shape, dtype = self._layouts.get(key, (stored.shape[1:], stored.dtype))
+        if array.ndim == 0 and not shape:
+            array = np.full(size, array)
+        if array.shape != (size, *shape):
+            raise self._error(
+                f"{key!r} has shape {list(array.shape)}, but {[size, *shape]} is needed for this "
+                f"batch of {size}"
+            )
+        if array.dtype == dtype:
+            return array
+        is_exact = array.dtype.kind != "f" and (array.astype(dtype) == array).all()
+        if np.dtype(dtype).kind != "f" and not is_exact:
+            raise self._error(f"{key!r} is {array.dtype}, which does not fit {np.dtype(dtype)}")
+        return array.astype(dtype)
+
+    def _check_actions(self, actions: np.ndarray, slots: Indices) -> None:
+        if isinstance(self._action, Continuous):
+            low, high = np.float32(self._action.low), np.float32(self._action.high)
+            inside = ((actions >= low) & (actions <= high) & np.isfinite(actions)).all(axis=1)
+            if not inside.all():
+                row = int(inside.argmin())
+                raise self._illegal(actions[row], slots[row], f"from {low} to {high}")
+            return
+        choices = np.require(actions.reshape(len(slots), len(self._bounds) - 1), requirements="CAW")
+        row = _illegal_finder()(choices, slots, self._sheet.legal, self._bounds)
+        if row >= 0:
+            masks = np.split(self._sheet.legal[slots[row]], self._bounds[1:-1])
+            allowed = " and ".join(_listed(np.flatnonzero(mask)) for mask in masks)
+            advice = f"{allowed}. Mask the logits with `legal` before sampling"
+            raise self._illegal(actions[row], slots[row], advice)
+
+    def _illegal(self, action: np.ndarray, slot: int, allowed: str) -> PlayoutError:
+        seat, game = divmod(int(slot), self._board.num_games)
+        return self._error(
+            f"the action {action.tolist()} is illegal in game {game}, seat {seat}, which allows "
+            f"only {allowed}"
+        )
+
+    def _error(self, cause: str) -> PlayoutError:
+        return PlayoutError(f"Bad reply from {self._source}: {cause}.")
+
+
+@rule
+def first_illegal(choices: np.ndarray, slots: np.ndarray, legal: np.ndarray, bounds: Any) -> int:
+    for row in range(len(slots)):
+        for choice in range(len(bounds) - 1):
+            action, size = choices[row, choice], bounds[choice + 1] - bounds[choice]
+            if not (0 <= action < size and legal[slots[row], bounds[choice] + action]):
+                return row
+    return -1
+
+
+@functools.cache
+def _illegal_finder() -> Callable[..., int]:
+    numbers = np.zeros((2, 2), np.int64)
+    return build(first_illegal, (numbers, numbers[0], numbers > 0, numbers[0]))
+
+
+def _listed(actions: np.ndarray) -> str:
+    shown = ", ".join(map(str, actions[:_LISTED_ACTIONS]))
+    return f"[{shown}{', ...' if len(actions) > _LISTED_ACTIONS else ''}]"
+
+
+def _kind(value: Any) -> str:
+    return "None" if value is None else f"a {type(value).__name__}"

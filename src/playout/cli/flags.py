@@ -1,0 +1,97 @@
+"""Flags from option classes, through tyro."""
+
+import argparse
+import dataclasses
+import functools
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+import docstring_parser
+import tyro
+
+from playout.common.errors import PlayoutError
+from playout.common.options import option_types
+from playout.games.registry import GAMES
+
+
+def split_game(command: str, arguments: Sequence[str]) -> tuple[str, list[str]]:
+    """Return the game, which comes first, and the flags. Bare `--help` shows MiniRTS's."""
+    if arguments and not arguments[0].startswith("-"):
+        return arguments[0], list(arguments[1:])
+    if {"-h", "--help"} & set(arguments):
+        return "minirts", list(arguments)
+    raise PlayoutError(
+        f"Name a game first, as in `playout {command} minirts`. Choices: {', '.join(GAMES)}, "
+        "file.py:Name."
+    )
+
+
+def peek(cls: type, arguments: Sequence[str]) -> Any:
+    """Read the few flags of `cls` that decide which others there are."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    for name, annotation in option_types(cls).items():
+        parser.add_argument(f"--{name}", action="store_true" if annotation is bool else "store")
+    try:
+        return cls(**vars(parser.parse_known_args(arguments)[0]))
+    except argparse.ArgumentError as error:
+        raise PlayoutError(f"{error}.") from error
+
+
+def parse(
+    program: str, classes: Mapping[str, type], defaults: Mapping[str, Any], arguments: Sequence[str]
+) -> dict[str, Any]:
+    """Return the options that `arguments` set, from among those of all `classes`."""
+    sections = [
+        (name, tyro.conf.OmitArgPrefixes[_flags(cls, defaults)])  # type: ignore[misc]
+        for name, cls in classes.items()
+        if option_types(cls)
+    ]
+    everything = dataclasses.make_dataclass("Flags", sections)
+    parsed = tyro.cli(
+        everything, prog=program, description="", args=arguments, use_underscores=True
+    )
+    named = {word[2:].partition("=")[0].replace("-", "_") for word in arguments if word[:2] == "--"}
+    return {
+        name: value
+        for section in vars(parsed).values()
+        for name, value in vars(section).items()
+        if name in named or f"no_{name}" in named
+    }
+
+
+def default_of(field: dataclasses.Field) -> Any:
+    has_factory = field.default_factory is not dataclasses.MISSING
+    return field.default_factory() if has_factory else field.default  # type: ignore[misc]
+
+
+@functools.cache
+def descriptions(cls: type) -> dict[str, str]:
+    """Return the text under each field of a dataclass, inherited fields included."""
+    texts = {}
+    for base in reversed(cls.__mro__):
+        if dataclasses.is_dataclass(base):
+            fields = docstring_parser.parse_from_object(base).params
+            texts |= {
+                field.arg_name: " ".join((field.description or "").split()) for field in fields
+            }
+    return texts
+
+
+def summary(cls: type) -> str:
+    """Return the first line of a class's docstring, unless it is the one dataclasses make up."""
+    line = inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
+    return "" if line.startswith(f"{cls.__name__}(") else line
+
+
+def _flags(cls: type, defaults: Mapping[str, Any]) -> type:
+    """Return a twin of `cls` with these defaults and no checks, which are the library's job."""
+    fields = []
+    for field in filter(lambda field: field.init, dataclasses.fields(cls)):
+        annotation = str if field.name == "players" else option_types(cls)[field.name]
+        value = defaults.get(field.name, default_of(field))
+        value = tuple(value) if isinstance(value, list) else value
+        text = tyro.conf.arg(help=descriptions(cls).get(field.name, ""))
+        fields.append((field.name, Annotated[annotation, text], dataclasses.field(default=value)))
+    namespace = {"__doc__": summary(cls) or " "}
+    return dataclasses.make_dataclass(cls.__name__, fields, namespace=namespace, kw_only=True)

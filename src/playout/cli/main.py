@@ -1,0 +1,46 @@
+"""`playout COMMAND`. A command's module loads only when it runs, so that start-up is quick."""
+
+import importlib
+import importlib.metadata
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from playout.common.errors import PlayoutError, unknown
+
+COMMANDS = {
+    "train": "Train an agent, then evaluate it.",
+    "eval": "Play exactly N games between networks and scripts.",
+    "bench": "Measure throughput on this machine.",
+    "check": "Test a game against the contract.",
+    "games": "List the games and their options.",
+}
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    try:
+        sys.exit(run(list(sys.argv[1:] if arguments is None else arguments)))
+    except (PlayoutError, OSError, MemoryError) as error:
+        cause = f"Not enough memory. {error}" if isinstance(error, MemoryError) else error
+        print(f"playout: error: {cause}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+
+
+def run(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else "--help"
+    if name in ("-h", "--help"):
+        lines = [f"  {command:<7}{summary}" for command, summary in COMMANDS.items()]
+        print("usage: playout COMMAND [GAME] [FLAGS]\n", *lines, sep="\n")
+        print("\n`playout COMMAND GAME --help` lists the flags.")
+        return 0
+    if name == "--version":
+        print(importlib.metadata.version("playout"))
+        return 0
+    if name not in COMMANDS:
+        raise unknown("command", name, COMMANDS)
+    sys.path.append(os.curdir)  # So that `module:Name` finds a module in the working folder.
+    return importlib.import_module(f"playout.cli.{name}").run(arguments[1:])

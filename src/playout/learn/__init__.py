@@ -1,0 +1,1 @@
+"""Models, methods, the sampler, the trainer, evaluation and checkpoints."""

@@ -1,0 +1,157 @@
+"""A checkpoint is one safetensors file: named arrays, and JSON that describes them.
+
+Nothing in it is ever unpickled or run. It carries a checksum, since the games in progress that it
+holds go to compiled code, which trusts them.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.torch
+import torch
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
+from torch import Tensor
+
+from playout.batching.params import Params
+from playout.common.errors import PlayoutError
+from playout.common.files import write_atomically
+from playout.games import registry
+from playout.games.contract import Game
+from playout.games.layout import Continuous, Discrete, Observation, Role
+
+FORMAT = 1
+SUFFIX = ".safetensors"
+_HEADER = "playout"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    facts: dict[str, Any]
+    """`config`, `params` and `progress`."""
+    tensors: dict[str, Tensor]
+    arrays: dict[str, np.ndarray]
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.facts["config"]
+
+    @property
+    def params(self) -> Params:
+        stored = self.facts["params"]
+        view, action = stored["observation"], stored["action"]
+        return Params(
+            Observation(view["shape"], _dtype(view["dtype"])),
+            Discrete(*action["sizes"]) if "sizes" in action else Continuous(**action),
+            stored["num_seats"],
+            stored["num_populations"],
+        )
+
+    def check_game(self, title: str) -> None:
+        if self.config["title"] != title:
+            raise PlayoutError(
+                f"{self.path} was trained on {self.config['title']}, not on {title}."
+            )
+
+    def check_class(self, cls: type[Game]) -> None:
+        """Refuse another game before its options are mixed up with the stored ones."""
+        stored, wanted = self.config["game"], registry.name_of(cls)
+        if stored.rpartition(":")[2] != wanted.rpartition(":")[2]:  # A user's file may move.
+            raise PlayoutError(f"{self.path} was trained on {stored}, not on {wanted}.")
+
+    def check_role(self, game: Game, role: Role | Params) -> None:
+        self.check_game(game.title)
+        trained = Role(self.params.observation, self.params.action)
+        wanted = Role(role.observation, role.action)
+        if str(trained) != str(wanted):
+            raise PlayoutError(f"{self.path} was trained with {trained}; this player has {wanted}.")
+
+
+def describe_params(params: Params) -> dict[str, Any]:
+    view, action = params.observation, params.action
+    return {
+        "observation": {"shape": view.shape, "dtype": dtype_to_descr(view.dtype)},
+        "action": {"sizes": action.sizes} if isinstance(action, Discrete) else vars(action),
+        "num_seats": params.num_seats,
+        "num_populations": params.num_populations,
+    }
+
+
+def save(
+    path: Path,
+    facts: dict[str, Any],
+    tensors: Mapping[str, Tensor],
+    arrays: Mapping[str, np.ndarray],
+) -> None:
+    """Write a checkpoint. NumPy arrays go in as bytes, since safetensors has no record dtypes."""
+    content = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    layouts = {name: [dtype_to_descr(array.dtype), array.shape] for name, array in arrays.items()}
+    for name, array in arrays.items():
+        content[name] = torch.from_numpy(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+    header = json.dumps({"format": FORMAT, "facts": facts, "arrays": layouts})
+    metadata = {_HEADER: header, "sha256": _checksum(header, content)}
+    write_atomically(path, safetensors.torch.save(content, metadata))
+
+
+def load(path: Path) -> Checkpoint:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            content = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except (OSError, safetensors.SafetensorError) as error:
+        raise PlayoutError(f"{path} is cut off, or is not a checkpoint: {error}") from error
+    if _HEADER not in metadata:
+        raise PlayoutError(f"{path} holds tensors, but is not a checkpoint of Playout.")
+    if metadata.get("sha256") != _checksum(metadata[_HEADER], content):
+        raise PlayoutError(f"{path} is damaged: its content does not match its checksum.")
+    header = json.loads(metadata[_HEADER])
+    check_format(path, header["format"])
+    arrays = {
+        name: content.pop(name).numpy().view(_dtype(descr)).reshape(shape)
+        for name, (descr, shape) in header["arrays"].items()
+    }
+    return Checkpoint(path, header["facts"], content, arrays)
+
+
+def check_format(path: Path, version: Any) -> None:
+    if version != FORMAT:
+        raise PlayoutError(f"{path} has format {version}; this Playout reads {FORMAT}. Upgrade it.")
+
+
+def load_weights(module: torch.nn.Module, checkpoint: Checkpoint, prefix: str) -> None:
+    stored = {
+        k.removeprefix(prefix): v for k, v in checkpoint.tensors.items() if k.startswith(prefix)
+    }
+    try:
+        module.load_state_dict(stored)
+    except RuntimeError as error:
+        difference = " ".join(str(error).split("\n")[1].split())
+        raise PlayoutError(
+            f"The weights in {checkpoint.path}, of the model {checkpoint.config['model']}, do not "
+            f"fit this model: {difference}"
+        ) from error
+
+
+def _checksum(header: str, content: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256(header.encode())
+    for name in sorted(content):
+        digest.update(f"{name}{content[name].dtype}{list(content[name].shape)}".encode())
+        digest.update(content[name].reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def _dtype(descr: Any) -> np.dtype:
+    """Undo `dtype_to_descr`, whose tuples JSON has turned into lists."""
+
+    def restore(descr: Any) -> Any:
+        if isinstance(descr, str):
+            return descr
+        return [(name, restore(kind), *map(tuple, shape)) for name, kind, *shape in descr]
+
+    return descr_to_dtype(restore(descr))

@@ -1,0 +1,189 @@
+"""A run's configuration: one flat set of options, dealt out to the game, trainer and parts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from playout.common.errors import PlayoutError, unknown
+from playout.common.options import (
+    Count,
+    Fraction,
+    NonNegative,
+    NumGames,
+    Options,
+    Range,
+    Seed,
+    Workers,
+    create,
+    option_types,
+    values_of,
+)
+from playout.games import registry
+from playout.games.contract import Game
+from playout.learn.parts import REGISTRIES, Part
+from playout.learn.recipes import recipe
+
+DEFAULT_MINUTES = 2.0
+Threads = Annotated[int, Range(1, 1024)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine(Options):
+    """Where the work runs."""
+
+    workers: Workers | None = None
+    """Threads for the games; 0 runs them in the caller. By default, one for each core."""
+    device: str = "cpu"
+    """Where networks run: cpu, cuda, cuda:1, mps."""
+    torch_threads: Threads | None = None
+    """Threads for PyTorch. By default, one for each core, up to 8."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget(Options):
+    """How long to train. These, and where the work runs, may change when a run is resumed."""
+
+    minutes: NonNegative | None = None
+    """Stop after this much training, compiling and evaluation aside."""
+    steps: Annotated[int, Range(0, 2**62)] | None = None
+    """Stop at the first update that brings the run's trained decisions to this many."""
+    num_eval: Annotated[int, Range(0, 10**9)] = 1000
+    """Fresh games in the closing evaluation; 0 skips it."""
+    checkpoint_minutes: NonNegative = 1.0
+    """Time between checkpoints."""
+    keep_checkpoints: Count = 3
+    """How many of the newest checkpoints are kept."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Options):
+    """How the trainer works."""
+
+    seed: Seed = 0
+    """Decides the games, the first weights and every draw."""
+    num_games: NumGames = 256
+    """Games played side by side."""
+    T: Annotated[int, Range(2, 100_000)] = 33
+    """Rows in a training window. The last opens the next window, so T - 1 are trained on."""
+    batchsize: Count | None = None
+    """Windows in one update. By default, one for each learning seat."""
+    lr: NonNegative = 1e-3
+    """Adam's learning rate at the start."""
+    lr_halving: Annotated[int, Range(0)] = 0
+    """The rate is lr / (1 + steps / lr_halving); 0 keeps it constant."""
+    adam_eps: NonNegative = 1e-5
+    """Adam's epsilon."""
+    grad_clip_norm: NonNegative = 1.0
+    """The longest gradient over all weights; 0 turns clipping off."""
+    freq_update: Count = 1
+    """Updates between copies of the learning network to the acting one."""
+    average: Fraction = 0.0
+    """The saved policy is a mean of the weights over about this latest share of the updates."""
+    log_steps: Count = 50_000
+    """Decisions between rows of metrics."""
+
+
+_OWN_SECTIONS = {"budget": Budget, "machine": Machine, "training": Training}
+MAY_CHANGE_ON_RESUME = (*option_types(Budget), *option_types(Machine))
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    game: Game
+    parts: Mapping[str, Part]
+    sections: Mapping[str, Any]
+    """The option objects: budget, machine, training, game, model, method, sampler."""
+
+    @property
+    def budget(self) -> Budget:
+        return self.sections["budget"]
+
+    @property
+    def machine(self) -> Machine:
+        return self.sections["machine"]
+
+    @property
+    def training(self) -> Training:
+        return self.sections["training"]
+
+    def to_json(self) -> dict[str, Any]:
+        options = {name: values_of(section) for name, section in self.sections.items()}
+        return {
+            "game": registry.name_of(type(self.game)),
+            "title": self.game.title,
+            **{kind: part.name for kind, part in self.parts.items()},
+            "options": options | {"game": registry.options_of(self.game)},
+        }
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The classes of a run and their defaults, before the user's options are applied."""
+
+    parts: Mapping[str, Part]
+    classes: Mapping[str, type]
+    defaults: Mapping[str, Any]
+
+    def complete(self, options: Mapping[str, Any]) -> RunConfig:
+        owners = self._owners()
+        for name in options:
+            if name not in owners:
+                raise unknown("option", name, owners)
+        values = {**self.defaults, **options}
+        if "minutes" in options or "steps" in options:  # A budget replaces the recipe's whole one.
+            values |= {"minutes": options.get("minutes"), "steps": options.get("steps")}
+        if values.get("minutes") is None and values.get("steps") is None:
+            values["minutes"] = DEFAULT_MINUTES
+        sections: dict[str, Any] = {
+            section: create(
+                cls, {n: v for n, v in values.items() if owners.get(n) == section}, section
+            )
+            for section, cls in self.classes.items()
+        }
+        return RunConfig(sections["game"], self.parts, sections)
+
+    def _owners(self) -> dict[str, str]:
+        owners: dict[str, str] = {}
+        for section, cls in self.classes.items():
+            for name in option_types(cls):
+                if name in owners or name in (*REGISTRIES, "out", "resume", "load", "quiet"):
+                    other = owners.get(name, "command")
+                    raise PlayoutError(
+                        f"The {section} and the {other} both have an option {name!r}."
+                    )
+                owners[name] = section
+        return owners
+
+
+def draft(
+    game: str | Game,
+    choices: Mapping[str, str | type | None],
+    stored: Mapping[str, Any] | None = None,
+    sections: tuple[str, ...] = (),
+) -> Draft:
+    """Work out a run's classes and defaults.
+
+    Args:
+        choices: the model, method and sampler that the user named, if any.
+        stored: the configuration of an earlier run, as `RunConfig.to_json` gave it.
+        sections: which sections of `stored` replace the recipe.
+    """
+    game_class = registry.class_of(game)
+    names = {"game": registry.name_of(game_class)}
+    usual = {"model": "mlp", "method": "ppo", "sampler": "masked"} | recipe(names)
+    parts = {}
+    for kind in REGISTRIES:
+        if (choice := choices.get(kind)) is None and stored is not None and kind in sections:
+            parts[kind] = Part.named_by_file(kind, stored[kind])
+        else:
+            parts[kind] = Part.named_by_user(kind, choice or usual[kind])
+    defaults = recipe(names | {kind: part.name for kind, part in parts.items()})
+    defaults |= getattr(game_class, "defaults", {})
+    for part in parts.values():
+        defaults |= part.defaults
+    for section in sections if stored is not None else ():
+        defaults |= stored["options"][section]  # type: ignore[index]
+    if isinstance(game, Game):
+        defaults |= values_of(game)
+    classes = {kind: part.options_class for kind, part in parts.items()}
+    return Draft(parts, {**_OWN_SECTIONS, "game": game_class, **classes}, defaults)

@@ -1,0 +1,120 @@
+"""What a model's logits mean, for each kind of action. Leading dimensions are free."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from playout.games.layout import Continuous, Discrete
+
+_MASKED = -1e30
+"""Finite, so that a row without a legal action, and 0 times its log, make no NaN."""
+
+
+class Categorical:
+    """One or several independent choices. `pi` holds their probabilities side by side."""
+
+    def __init__(self, action: Discrete, log_pi: Tensor) -> None:
+        self._action, self.log_pi = action, log_pi
+
+    @classmethod
+    def from_logits(cls, action: Discrete, logits: Tensor, legal: Tensor) -> "Categorical":
+        masked = torch.where(legal, logits.float(), _MASKED)
+        return cls(action, _join([part.log_softmax(-1) for part in masked.split(action.sizes, -1)]))
+
+    @classmethod
+    def from_pi(cls, action: Discrete, pi: Tensor) -> "Categorical":
+        return cls(action, pi.log().clamp(min=_MASKED))
+
+    @property
+    def pi(self) -> Tensor:
+        return self.log_pi.exp()
+
+    def log_probs(self, action: Tensor) -> Tensor:
+        """Return [..., choices]: the log-probability of each choice of `action`."""
+        if not self._action.shape:
+            return self.log_pi.gather(-1, action.unsqueeze(-1))
+        sizes = torch.tensor(self._action.sizes, device=action.device)
+        return self.log_pi.gather(-1, action + sizes.cumsum(0) - sizes)
+
+    def log_prob(self, action: Tensor) -> Tensor:
+        return self.log_probs(action).sum(-1)
+
+    def entropy(self) -> Tensor:
+        return -(self.pi * self.log_pi).sum(-1)
+
+    def sample(self, generator: torch.Generator) -> Tensor:
+        draws = [
+            torch.multinomial(part.reshape(-1, part.shape[-1]), 1, generator=generator)
+            for part in self.pi.split(self._action.sizes, -1)
+        ]
+        return _join(draws).reshape(*self.log_pi.shape[:-1], *self._action.shape)
+
+    def greedy(self) -> "Categorical":
+        parts = [
+            torch.full_like(part, _MASKED).scatter(-1, part.argmax(-1, keepdim=True), 0.0)
+            for part in self.log_pi.split(self._action.sizes, -1)
+        ]
+        return Categorical(self._action, _join(parts))
+
+    def mixed_with_uniform(self, share: float, legal: Tensor) -> "Categorical":
+        """Return the distribution in which each choice is, with probability `share`, uniform."""
+        uniform = Categorical.from_logits(self._action, torch.zeros_like(self.log_pi), legal)
+        return Categorical.from_pi(self._action, torch.lerp(self.pi, uniform.pi, share))
+
+
+class ClippedGaussian:
+    """Independent normal numbers, cut off at the action's limits, which keep the mass beyond them.
+
+    `pi` holds the means, then the logs of the standard deviations.
+    """
+
+    def __init__(self, action: Continuous, pi: Tensor) -> None:
+        self._action, self.pi = action, pi
+        self._mean, self._log_std = pi.chunk(2, -1)
+        self._low, self._high = pi.new_tensor(action.low), pi.new_tensor(action.high)
+
+    def log_probs(self, action: Tensor) -> Tensor:
+        z = (action - self._mean) * (-self._log_std).exp()
+        density = -0.5 * z.square() - self._log_std - 0.5 * math.log(2 * math.pi)
+        beyond = torch.special.log_ndtr(torch.where(action <= self._low, z, -z))
+        return torch.where((action <= self._low) | (action >= self._high), beyond, density)
+
+    def log_prob(self, action: Tensor) -> Tensor:
+        return self.log_probs(action).sum(-1)
+
+    def entropy(self) -> Tensor:
+        """The entropy before clipping."""
+        return (self._log_std + 0.5 * math.log(2 * math.pi * math.e)).sum(-1)
+
+    def sample(self, generator: torch.Generator) -> Tensor:
+        noise = torch.empty_like(self._mean).normal_(generator=generator)
+        return (self._mean + noise * self._log_std.exp()).clamp(self._low, self._high)
+
+    def greedy(self) -> "ClippedGaussian":
+        no_spread = torch.full_like(self._log_std, -math.inf)
+        return ClippedGaussian(self._action, torch.cat([self._mean, no_spread], -1))
+
+
+Distribution = Categorical | ClippedGaussian
+
+
+def logit_count(action: Discrete | Continuous) -> int:
+    return action.mask_width if isinstance(action, Discrete) else 2 * len(action.low)
+
+
+def from_logits(action: Discrete | Continuous, logits: Tensor, legal: Tensor) -> Distribution:
+    if isinstance(action, Discrete):
+        return Categorical.from_logits(action, logits, legal)
+    return ClippedGaussian(action, logits.float())
+
+
+def from_pi(action: Discrete | Continuous, pi: Tensor) -> Distribution:
+    """Return the distribution that a stored `pi` describes."""
+    if isinstance(action, Discrete):
+        return Categorical.from_pi(action, pi)
+    return ClippedGaussian(action, pi)
+
+
+def _join(parts: list[Tensor]) -> Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(parts, -1)

@@ -1,0 +1,145 @@
+"""The networks of a run and the optimiser that changes them."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from playout.batching.group import Batch
+from playout.batching.params import Params
+from playout.batching.tensors import find_device
+from playout.common.errors import PlayoutError
+from playout.learn.checkpoint import Checkpoint, load_weights
+from playout.learn.config import RunConfig
+from playout.learn.evaluation import derive_seed
+from playout.learn.network import Network, each
+from playout.learn.policy import Policy
+
+_WEIGHTS, _ACTIONS, _UPDATES = range(100, 103)  # What a seed is derived for.
+
+
+class Learner:
+    """`network` learns, a copy of it acts, and a running mean of it is the policy that is saved.
+
+    It seeds PyTorch's global generator, which the first weights and dropout draw from.
+    """
+
+    def __init__(self, config: RunConfig, params: Params) -> None:
+        self._options = options = config.training
+        device, parts, sections = find_device(config.machine.device), config.parts, config.sections
+        torch.manual_seed(derive_seed(options.seed, _WEIGHTS))
+        self.network = parts["model"].network(params, sections["model"]).to(device)
+        self.averaged = copy.deepcopy(self.network).eval()
+        sampler = parts["sampler"].instance(sections["sampler"])
+        self.actor = Policy(
+            copy.deepcopy(self.network), sampler, derive_seed(options.seed, _ACTIONS)
+        )
+        self.method = parts["method"].instance(sections["method"])
+        self._generator = torch.Generator(device).manual_seed(derive_seed(options.seed, _UPDATES))
+        self._weights = list(self.network.parameters())
+        if not self._weights:
+            raise PlayoutError(f"The model {parts['model'].name} has no weights to train.")
+        self._optimiser = torch.optim.Adam(
+            self._weights, options.lr, eps=options.adam_eps, fused=True
+        )
+        self.steps = self.updates = self.actor_version = 0
+
+    @property
+    def lr(self) -> float:
+        halving = self._options.lr_halving
+        return self._options.lr / (1 + self.steps / halving) if halving else self._options.lr
+
+    def act(self, batch: Batch) -> Mapping[str, Any]:
+        return self.actor(batch) | {"rv": self.actor_version}
+
+    def update(self, batch: Batch) -> dict[str, float]:
+        """Learn from a batch of windows, and return the means of what the method reports."""
+        self._optimiser.param_groups[0]["lr"] = self.lr
+        reports = [
+            self._step(terms) for terms in self.method.losses(self.network, batch, self._generator)
+        ]
+        names = reports[0] if reports else ()
+        means = {name: float(torch.stack([row[name] for row in reports]).mean()) for name in names}
+        if not all(weights.isfinite().all() for weights in self._weights):
+            raise PlayoutError(
+                f"Training diverged after {self.steps:,} steps: the weights are no longer finite "
+                f"(loss {means.get('loss')}). Lower lr, or check the observations."
+            )
+        with torch.no_grad():
+            if hasattr(self.network.model, "after_update"):
+                self.network.model.after_update(each(batch["s"], lambda s: s[:-1].flatten(0, 1)))  # type: ignore[operator]
+            self.steps += (self._options.T - 1) * batch.size
+            self.updates += 1
+            _blend(
+                self.averaged, self.network, 1 / (1 + self._options.average * (self.updates - 1))
+            )
+            if self.updates % self._options.freq_update == 0:
+                _blend(self.actor.network, self.network, 1.0)
+                self.actor_version = self.updates
+        return means
+
+    def start_from(self, checkpoint: Checkpoint) -> None:
+        for network in self._networks().values():
+            load_weights(network, checkpoint, "policy.")
+
+    def state(self) -> tuple[dict[str, int], dict[str, Tensor]]:
+        tensors = {f"random.{name}": stream.get_state() for name, stream in self._streams().items()}
+        for prefix, network in self._networks().items():
+            tensors |= network.state_dict(prefix=prefix)
+        for index, moments in self._optimiser.state_dict()["state"].items():
+            tensors |= {f"optimiser.{index}.{name}": moment for name, moment in moments.items()}
+        return {name: getattr(self, name) for name in _COUNTERS}, tensors
+
+    def load_state(self, checkpoint: Checkpoint) -> None:
+        for name in _COUNTERS:
+            setattr(self, name, checkpoint.facts["progress"][name])
+        for prefix, network in self._networks().items():
+            load_weights(network, checkpoint, prefix)
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, tensor in checkpoint.tensors.items():
+            if key.startswith("optimiser."):
+                _, index, name = key.split(".")
+                moments.setdefault(int(index), {})[name] = tensor
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        for name, stream in self._streams().items():
+            state = checkpoint.tensors[f"random.{name}"]
+            if state.shape == stream.get_state().shape:
+                stream.set_state(state)
+            else:  # Another kind of device, whose generator cannot take over the old one's state.
+                stream.manual_seed(derive_seed(stream.initial_seed(), self.steps))
+
+    def _step(self, terms: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        if not isinstance(terms, Mapping) or not torch.is_tensor(terms.get("loss")):
+            raise PlayoutError("A method's `losses` must yield dicts that hold a tensor 'loss'.")
+        self._optimiser.zero_grad()
+        terms["loss"].backward()
+        if self._options.grad_clip_norm:
+            torch.nn.utils.clip_grad_norm_(
+                self._weights, self._options.grad_clip_norm, foreach=True
+            )
+        self._optimiser.step()
+        return {name: torch.as_tensor(term).detach().float() for name, term in terms.items()}
+
+    def _networks(self) -> dict[str, Network]:
+        return {"policy.": self.averaged, "learner.": self.network, "actor.": self.actor.network}
+
+    def _streams(self) -> dict[str, torch.Generator]:
+        return {
+            "global": torch.default_generator,
+            "actions": self.actor.generator,
+            "updates": self._generator,
+        }
+
+
+_COUNTERS = ("steps", "updates", "actor_version")
+
+
+def _blend(target: Network, source: Network, share: float) -> None:
+    """Move the weights and statistics of `target` this share of the way to those of `source`."""
+    for old, new in zip(target.state_dict().values(), source.state_dict().values(), strict=True):
+        if share < 1 and old.is_floating_point():
+            old.lerp_(new, share)
+        else:
+            old.copy_(new)

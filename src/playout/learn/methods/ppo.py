@@ -1,0 +1,74 @@
+"""Proximal policy optimisation (Schulman et al., 2017), with generalised advantage estimation."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from playout.common.options import Count, Fraction, NonNegative, Options
+from playout.learn.methods.returns import WINDOW_KEYS, window_returns
+from playout.learn.network import Network, each
+
+
+def clipped_surrogate(ratio: Tensor, advantage: Tensor, *, clip: float) -> Tensor:
+    """Return the [N] policy losses, for [N] ratios of new to old probability."""
+    return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PPO(Options):
+    """Proximal policy optimisation."""
+
+    discount: Fraction = 0.99
+    """The worth of a reward that comes one decision later."""
+    gae_lambda: Fraction = 0.95
+    """How far advantages look ahead: from one decision (0) to the window's end (1)."""
+    clip: NonNegative = 0.2
+    """The probability ratio is clipped this far from 1."""
+    epochs: Count = 2
+    """Passes over each batch."""
+    minibatch: Count = 1024
+    """The most rows in one optimiser step."""
+    entropy_ratio: NonNegative = 0.01
+    """Weight of the entropy bonus."""
+    value_weight: NonNegative = 0.5
+    """Weight of the squared value error."""
+
+    inputs = (*WINDOW_KEYS, "V")
+
+    def losses(
+        self, network: Network, batch: Mapping[str, Any], generator: torch.Generator
+    ) -> Iterator[Mapping[str, Tensor]]:
+        returns = window_returns(
+            network, batch, batch["V"], discount=self.discount, trace=self.gae_lambda
+        )
+        advantage = returns - batch["V"][:-1]
+        rows = each({key: batch[key] for key in ("s", "legal", "a")}, lambda part: part[:-1]) | {
+            "old_log_prob": network.behaviour(batch["pi"][:-1]).log_prob(batch["a"][:-1]),
+            "advantage": (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8),
+            "returns": returns,
+        }
+        rows = each(rows, lambda part: part.flatten(0, 1))
+        for _ in range(self.epochs):
+            order = torch.randperm(returns.numel(), generator=generator, device=returns.device)
+            for chosen in order.tensor_split(math.ceil(len(order) / self.minibatch)):
+                yield self._loss(network, each(rows, lambda part: part.index_select(0, chosen)))  # noqa: B023
+        network.track_returns(returns)
+
+    def _loss(self, network: Network, rows: Mapping[str, Any]) -> Mapping[str, Tensor]:
+        policy, value = network(rows["s"], rows["legal"])
+        log_ratio = policy.log_prob(rows["a"]) - rows["old_log_prob"]
+        ratio = log_ratio.exp()
+        policy_loss = clipped_surrogate(ratio, rows["advantage"], clip=self.clip).mean()
+        value_loss = ((value - rows["returns"]) / network.value_scale).square().mean()
+        entropy = policy.entropy().mean()
+        return {
+            "loss": policy_loss + self.value_weight * value_loss - self.entropy_ratio * entropy,
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+            "entropy": entropy,
+            "kl": (ratio.detach() - 1 - log_ratio.detach()).mean(),
+        }

@@ -1,0 +1,65 @@
+"""A model, wrapped so that methods and samplers get a masked distribution and a value from it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from playout.batching.params import Params
+from playout.common.errors import PlayoutError
+from playout.learn import distributions
+from playout.learn.distributions import Distribution
+
+_SCALE_RATE = 0.05
+
+
+class Prediction(NamedTuple):
+    policy: Distribution
+    value: Tensor
+
+
+class Network(nn.Module):
+    """`model(s)` returns logits [N, ...] and a value [N], the latter in units of `value_scale`."""
+
+    value_scale: Tensor
+
+    def __init__(self, model: nn.Module, params: Params) -> None:
+        super().__init__()
+        self.model, self.params = model, params
+        self.register_buffer("value_scale", torch.ones(()))
+
+    def forward(self, s: Any, legal: Tensor) -> Prediction:
+        """Evaluate rows with any leading dimensions, such as [B] or [T, B]."""
+        leading = legal.shape[:-1]
+        outputs = self.model(each(s, lambda part: part.flatten(0, len(leading) - 1)))
+        logits, value = self._checked(outputs, leading.numel())
+        policy = distributions.from_logits(self.params.action, logits.unflatten(0, leading), legal)
+        return Prediction(policy, value.float().reshape(leading) * self.value_scale)
+
+    def behaviour(self, pi: Tensor) -> Distribution:
+        """Return the distribution that a stored `pi` describes."""
+        return distributions.from_pi(self.params.action, pi)
+
+    @torch.no_grad()
+    def track_returns(self, returns: Tensor) -> None:
+        """Move `value_scale` toward the size of the returns, so that the model's stays near 1."""
+        self.value_scale.lerp_(returns.square().mean().sqrt().clamp(min=1.0), _SCALE_RATE)
+
+    def _checked(self, outputs: Any, rows: int) -> tuple[Tensor, Tensor]:
+        width = distributions.logit_count(self.params.action)
+        is_pair = isinstance(outputs, tuple | list) and all(map(torch.is_tensor, outputs))
+        shapes = [list(part.shape) for part in outputs] if is_pair else type(outputs).__name__
+        if shapes not in ([[rows, width], [rows]], [[rows, width], [rows, 1]]):
+            raise PlayoutError(
+                f"The model {type(self.model).__name__} must return (logits, value) of shapes "
+                f"{[rows, width]} and {[rows]}, not {shapes}."
+            )
+        return outputs[0], outputs[1]
+
+
+def each(nested: Any, change: Callable[[Any], Any]) -> Any:
+    """Apply `change` to an array, or to every array in a dict of them, such as a batch."""
+    if isinstance(nested, Mapping):
+        return {key: each(part, change) for key, part in nested.items()}
+    return change(nested)

@@ -1,0 +1,94 @@
+"""Models, methods and samplers by name, and which of a user's files a checkpoint may bring in."""
+
+import contextlib
+import dataclasses
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from playout.batching.params import Params
+from playout.common import plugins
+from playout.common.errors import PlayoutError
+from playout.common.files import cache_folder
+from playout.common.options import Options
+from playout.learn.network import Network
+
+REGISTRIES = {
+    "model": {
+        "mlp": "playout.learn.models.mlp:MLP",
+        "elf": "playout.learn.models.elf:ElfNet",
+    },
+    "method": {
+        "ppo": "playout.learn.methods.ppo:PPO",
+        "actor_critic": "playout.learn.methods.actor_critic:ActorCritic",
+    },
+    "sampler": {"masked": "playout.learn.sampler:MaskedSampler"},
+}
+_REQUIRED = {
+    "model": ("forward", "parameters"),
+    "method": ("losses", "inputs"),
+    "sampler": ("sample",),
+}
+_named_here: dict[str, type] = {}
+
+
+@dataclass(frozen=True)
+class Part:
+    """The class of a model, method or sampler."""
+
+    kind: str
+    cls: Any
+
+    @classmethod
+    def named_by_user(cls, kind: str, choice: str | type) -> "Part":
+        found = plugins.find(kind, choice, REGISTRIES[kind]) if isinstance(choice, str) else choice
+        if not isinstance(found, type) or not all(hasattr(found, key) for key in _REQUIRED[kind]):
+            needs = " and ".join(f"`{key}`" for key in _REQUIRED[kind])
+            raise PlayoutError(f"The {kind} must be a class that has {needs}; {choice!r} is not.")
+        part = cls(kind, found)
+        if part.name not in REGISTRIES[kind]:
+            _named_here[part.name] = found
+            with contextlib.suppress(OSError):  # Without the mark, it is just named again.
+                _mark(part.name).parent.mkdir(parents=True, exist_ok=True)
+                _mark(part.name).touch()
+        return part
+
+    @classmethod
+    def named_by_file(cls, kind: str, name: str) -> "Part":
+        """A stored name runs code only if it is built in, or if this user has named it before."""
+        if name in _named_here and ".py:" not in name:
+            return cls(kind, _named_here[name])
+        if name not in REGISTRIES[kind] and name not in _named_here and not _mark(name).exists():
+            raise PlayoutError(
+                f"This run's {kind} is {name!r}, and a stored file never decides what code runs. "
+                f"If you trust that code, name it yourself: --{kind} FILE.py:Name."
+            )
+        return cls.named_by_user(kind, name)
+
+    @property
+    def name(self) -> str:
+        return plugins.name_of(self.cls, REGISTRIES[self.kind])
+
+    @property
+    def options_class(self) -> type:
+        holder = getattr(self.cls, "Options", None) if self.kind == "model" else self.cls
+        return holder if isinstance(holder, type) and dataclasses.is_dataclass(holder) else Options
+
+    @property
+    def defaults(self) -> Mapping[str, Any]:
+        """Defaults that the class sets for any other option of a run."""
+        return getattr(self.cls, "defaults", {})
+
+    def instance(self, options: Any) -> Any:
+        """Return the method or sampler. A dataclass is its own options."""
+        return options if isinstance(options, self.cls) else self.cls()
+
+    def network(self, params: Params, options: Any) -> Network:
+        has_options = self.options_class is not Options
+        return Network(self.cls(params, options) if has_options else self.cls(params), params)
+
+
+def _mark(name: str) -> Path:
+    return cache_folder() / "named" / hashlib.sha256(name.encode()).hexdigest()

@@ -1,0 +1,120 @@
+"""The figures of an evaluation, from its episodes."""
+
+import dataclasses
+import math
+import statistics
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from playout.games.contract import Facts
+
+_Z = statistics.NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """From the side of the first-named player. Each field can also be read as `result["games"]`."""
+
+    games: int
+    wins: int
+    losses: int
+    draws: int
+    win_rate: float
+    """Wins over games: a draw is no win."""
+    interval: tuple[float, float]
+    """The 95% Wilson interval of `win_rate`, in which a duplicate game is no evidence."""
+    mean_return: float
+    return_interval: tuple[float, float] | None
+    """The 95% normal interval of `mean_return`; None with fewer than two different games."""
+    mean_length: float
+    median_length: float
+    time_unit: str
+    has_winner: bool
+    """False for a game that nobody wins, where every game counts as a draw."""
+    truncated: int
+    """Games that a limit stopped."""
+    duplicates: int
+    """Games that repeat another, with the same chance and the same actions."""
+    overflows: int
+    """Games in which a fixed capacity was full at some time."""
+    by_seat: list[dict[str, int]]
+    players: str
+
+    def keys(self) -> list[str]:
+        return [field.name for field in dataclasses.fields(self)]
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+    def __str__(self) -> str:
+        lines = [f"{self.games:,} games of {self.players}"]
+        if self.has_winner:
+            lines.append(
+                f"win rate {self.win_rate:.1%} (95% interval {self.interval[0]:.1%} to "
+                f"{self.interval[1]:.1%}): {_tally(self)}"
+            )
+            lines += [f"  from seat {row['seat']}: {_tally(row)}" for row in self.by_seat]
+        spread = self.return_interval
+        lines.append(
+            f"mean return {self.mean_return:.3f}"
+            + (f" (95% interval {spread[0]:.3f} to {spread[1]:.3f})" if spread else "")
+        )
+        lines.append(
+            f"length in {self.time_unit}: mean {self.mean_length:,.1f}, "
+            f"median {self.median_length:,.1f}"
+        )
+        remarks = {
+            "were stopped by a limit": self.truncated,
+            "repeated another game exactly": self.duplicates,
+            "filled a fixed capacity": self.overflows,
+        }
+        return "\n".join(lines + [f"{count:,} {text}" for text, count in remarks.items() if count])
+
+
+def summarise(episodes: np.ndarray, facts: Facts, players: str) -> Evaluation:
+    """Return the figures for the first-named player's `episodes`, which may be lives."""
+    games, outcomes = len(episodes), _outcomes(episodes)
+    distinct = len(np.unique(np.stack([episodes["fingerprint"], _life(episodes, facts)]), axis=1).T)
+    win_rate, scores = outcomes["wins"] / games, episodes["score"]
+    mean = float(scores.mean())
+    margin = _Z * float(scores.std(ddof=1)) / math.sqrt(distinct) if distinct > 1 else None
+    seats = [] if facts.populations else np.unique(episodes["seat"]).tolist()
+    return Evaluation(
+        **outcomes,
+        win_rate=win_rate,
+        interval=wilson_interval(win_rate, distinct),
+        mean_return=mean,
+        return_interval=None if margin is None else (mean - margin, mean + margin),
+        mean_length=float(episodes["length"].mean()),
+        median_length=float(np.median(episodes["length"])),
+        time_unit=facts.time_unit,
+        has_winner=facts.has_winner,
+        truncated=int(episodes["truncated"].sum()),
+        duplicates=games - distinct,
+        overflows=int(np.count_nonzero(episodes["overflows"])),
+        by_seat=[{"seat": seat} | _outcomes(episodes[episodes["seat"] == seat]) for seat in seats],
+        players=players,
+    )
+
+
+def wilson_interval(rate: float, count: int) -> tuple[float, float]:
+    shrink = _Z**2 / count
+    centre = (rate + shrink / 2) / (1 + shrink)
+    margin = _Z * math.sqrt(rate * (1 - rate) / count + shrink / (4 * count)) / (1 + shrink)
+    return max(0.0, min(rate, centre - margin)), min(1.0, max(rate, centre + margin))
+
+
+def _life(episodes: np.ndarray, facts: Facts) -> np.ndarray:
+    """Lives that end together share a fingerprint without being duplicates."""
+    return episodes["entity"].astype(np.uint64) * np.uint64(facts.populations > 0)
+
+
+def _outcomes(episodes: np.ndarray) -> dict[str, Any]:
+    losses, draws, wins = np.bincount(episodes["outcome"] + 1, minlength=3).tolist()
+    return {"games": len(episodes), "wins": wins, "losses": losses, "draws": draws}
+
+
+def _tally(counts: Any) -> str:
+    return f"{counts['wins']:,} wins, {counts['losses']:,} losses, {counts['draws']:,} draws"

@@ -1,0 +1,130 @@
+"""A run's folder: config.json, checkpoints/, metrics.jsonl, tensorboard/ and evaluation.json."""
+
+import contextlib
+import itertools
+import json
+import re
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from playout.common.errors import PlayoutError
+from playout.common.files import PARTIAL_SUFFIX, write_atomically
+from playout.learn import checkpoint
+from playout.learn.checkpoint import FORMAT, SUFFIX, Checkpoint
+
+RUNS = Path("runs")
+_ENTRIES = ("config.json", "checkpoints", "metrics.jsonl", "tensorboard", "evaluation.json")
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self._events: Any = None
+
+    @classmethod
+    def default(cls, game_name: str, *, resume: bool) -> "RunFolder":
+        """Return runs/GAME-N: the next free one, or to resume, the latest."""
+        stem = re.sub(r"\W+", "_", game_name.rpartition(":")[2])
+        matches = (re.fullmatch(rf"{stem}-(\d+)", path.name) for path in RUNS.glob(f"{stem}-*"))
+        latest = max((int(match[1]) for match in matches if match), default=0)
+        if resume and not latest:
+            raise PlayoutError(
+                f"There is no run of {stem} in {RUNS}/ to resume; name one with --out."
+            )
+        return cls(RUNS / f"{stem}-{latest if resume else latest + 1}")
+
+    def checkpoints(self) -> list[Path]:
+        """Return the checkpoints, oldest first."""
+        return sorted((self.path / "checkpoints").glob(f"step-{'[0-9]' * 13}{SUFFIX}"))
+
+    def check_unused(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise PlayoutError(f"{self.path} is a file, so it cannot hold a run.")
+        if taken := [entry for entry in _ENTRIES if (self.path / entry).exists()]:
+            raise PlayoutError(
+                f"{self.path} already holds a run ({taken[0]}). Continue that one with --resume, "
+                "or choose another --out."
+            )
+
+    @contextlib.contextmanager
+    def opened(self, *, resume: bool) -> Iterator[None]:
+        """Hold the folder for one trainer."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise PlayoutError(f"Another process is training in {self.path}.") from None
+        try:
+            if not resume:
+                self.check_unused()
+            for partial in itertools.chain(
+                *(self.path.glob(f"{sub}.*{PARTIAL_SUFFIX}") for sub in ("", "checkpoints/"))
+            ):
+                partial.unlink()
+            yield
+        finally:
+            if self._events is not None:
+                self._events.close()
+            lock.release()
+
+    def write_json(self, name: str, content: Mapping[str, Any]) -> None:
+        text = json.dumps({"format": FORMAT, **content}, indent=2)
+        write_atomically(self.path / name, f"{text}\n".encode())
+
+    def save_checkpoint(self, steps: int, keep: int, *content: Any) -> None:
+        (self.path / "checkpoints").mkdir(exist_ok=True)
+        checkpoint.save(self.path / "checkpoints" / f"step-{steps:013d}{SUFFIX}", *content)
+        for old in self.checkpoints()[:-keep]:
+            old.unlink()
+
+    def start_metrics(self, steps: int) -> None:
+        """Go on from `steps`. Rows from after the checkpoint are dropped: they will come again."""
+        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+        from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+        path = self.path / "metrics.jsonl"
+        # What follows the last line break is empty, or a row that a crash cut off.
+        lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+        try:
+            kept = [line for line in lines if line.strip() and json.loads(line)["steps"] <= steps]
+        except (ValueError, KeyError, TypeError) as error:
+            raise PlayoutError(f"{path} has a line that is not a row of metrics.") from error
+        write_atomically(path, b"".join(line + b"\n" for line in kept))
+        (self.path / "evaluation.json").unlink(missing_ok=True)  # It judged older weights.
+        self._events = EventFileWriter(str(self.path.resolve() / "tensorboard"), flush_secs=5)
+        restart = SessionLog(
+            status=SessionLog.START
+        )  # TensorBoard hides older events from here on.
+        self._events.add_event(Event(wall_time=time.time(), step=steps + 1, session_log=restart))
+
+    def log(self, row: Mapping[str, float]) -> None:
+        from tensorboard.compat.proto.event_pb2 import Event
+        from tensorboard.compat.proto.summary_pb2 import Summary
+
+        with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
+            file.write(json.dumps({"format": FORMAT, **row}) + "\n")
+        values = [Summary.Value(tag=tag, simple_value=row[tag]) for tag in row if tag != "steps"]
+        event = Event(wall_time=time.time(), step=int(row["steps"]), summary=Summary(value=values))
+        self._events.add_event(event)
+
+
+def open_checkpoint(path: str | Path) -> Checkpoint:
+    """Return the checkpoint at `path`, or the newest one of the run there."""
+    path = Path(path).expanduser()
+    if not path.exists():
+        raise PlayoutError(f"There is no run or checkpoint at {path}.")
+    if not path.is_dir():
+        return checkpoint.load(path)
+    found = RunFolder(path).checkpoints()
+    if not found:
+        raise PlayoutError(f"{path} is not a run's folder: it has no checkpoints/step-*{SUFFIX}.")
+    try:
+        return checkpoint.load(found[-1])
+    except PlayoutError as error:
+        advice = f" Remove it to go back to {found[-2].name}." if len(found) > 1 else ""
+        raise PlayoutError(f"{error}{advice}") from error

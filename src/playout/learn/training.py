@@ -1,0 +1,162 @@
+"""`train`: from options to a run folder and its closing evaluation."""
+
+import dataclasses
+import json
+import signal
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from playout.common.errors import PlayoutError
+from playout.games import registry
+from playout.games.contract import Game
+from playout.games.players import AI_NN
+from playout.learn.checkpoint import Checkpoint
+from playout.learn.config import MAY_CHANGE_ON_RESUME, Draft, RunConfig, draft
+from playout.learn.evaluation import Match, evaluate
+from playout.learn.parts import REGISTRIES
+from playout.learn.progress import Display
+from playout.learn.results import Evaluation
+from playout.learn.run_folder import RunFolder, open_checkpoint
+from playout.learn.threads import torch_threads
+from playout.learn.trainer import Trainer, open_context
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    steps: int
+    seconds: float
+    evaluation: Evaluation | None
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Where a run goes and what it starts from, before the user's options are applied."""
+
+    folder: RunFolder
+    resume: bool
+    checkpoint: Checkpoint | None
+    draft: Draft
+
+
+def train(
+    game: str | Game,
+    *,
+    out: str | Path | None = None,
+    resume: bool = False,
+    load: str | Path | None = None,
+    model: str | type | None = None,
+    method: str | type | None = None,
+    sampler: str | type | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> Run:
+    """Train on `game`, save the run in `out`, and evaluate it on fresh games.
+
+    Args:
+        out: the run's folder; by default runs/GAME-N.
+        resume: continue the run in `out` exactly where its newest checkpoint left off.
+        load: start a new run from the weights of this run or checkpoint.
+        model, method, sampler: a built-in name, `file.py:Name`, or the class itself.
+        options: the flags of `playout train`: `minutes`, `steps`, `seed`, the game's, and so on.
+    """
+    choices = {"model": model, "method": method, "sampler": sampler}
+    return carry_out(plan(game, out, resume, load, choices), options, quiet=quiet)
+
+
+def plan(
+    game: str | Game,
+    out: str | Path | None,
+    resume: bool,
+    load: str | Path | None,
+    choices: Mapping[str, str | type | None],
+) -> Plan:
+    if resume and load is not None:
+        raise PlayoutError("resume and load do not go together: a resumed run has its own weights.")
+    game_class = registry.class_of(game)
+    name = registry.name_of(game_class)
+    folder = RunFolder.default(name, resume=resume) if out is None else RunFolder(out)
+    source = folder.path if resume else load
+    if source is None:
+        return Plan(folder, False, None, draft(game, choices))
+    checkpoint = open_checkpoint(source)
+    checkpoint.check_class(game_class)
+    # Where the work runs is never taken from a file: that may have been another machine.
+    sections = ("game", "model", *(("budget", "training", "method", "sampler") if resume else ()))
+    return Plan(folder, resume, checkpoint, draft(game, choices, checkpoint.config, sections))
+
+
+def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) -> Run:
+    config, folder, checkpoint = plan.draft.complete(options), plan.folder, plan.checkpoint
+    if not plan.resume:
+        folder.check_unused()
+    elif checkpoint is not None:
+        _check_unchanged(config, checkpoint)
+    display = Display(quiet=quiet)
+    with open_context(config) as context, torch.random.fork_rng(devices=[]):
+        with torch_threads(config.machine.torch_threads):
+            trainer = Trainer(config, context, display)
+        if checkpoint is not None:
+            checkpoint.check_role(config.game, context.params)
+            if not plan.resume:
+                trainer.learner.start_from(checkpoint)
+            else:
+                trainer.resume(checkpoint)
+                if options.get("minutes") is not None:  # Minutes given now are further minutes.
+                    trainer.minutes = trainer.seconds / 60 + options["minutes"]
+                elif options.get("steps") is None:
+                    trainer.minutes = checkpoint.facts["progress"]["minutes"]
+        with folder.opened(resume=plan.resume):
+            folder.write_json("config.json", config.to_json())
+            display.say(f"Training {config.game.title} in {folder.path}")
+            interruption = trainer.run(folder)
+            if interruption is not None:
+                display.say(f"Stopped and saved. Continue with --resume --out {folder.path}")
+                raise (
+                    KeyboardInterrupt
+                    if interruption == signal.SIGINT
+                    else SystemExit(128 + interruption)
+                )
+            evaluation = _closing_evaluation(config, folder, display)
+    return Run(folder.path, trainer.learner.steps, trainer.seconds, evaluation)
+
+
+def _closing_evaluation(
+    config: RunConfig, folder: RunFolder, display: Display
+) -> Evaluation | None:
+    """Judge the checkpoint as `playout eval` would, but always from the learner's side."""
+    if not config.budget.num_eval:
+        return None
+    display.say(f"Evaluating on {config.budget.num_eval:,} fresh games")
+    game = config.game
+    learner_first = [seating for seating in game.seatings() if seating[0].type == AI_NN]
+    if learner_first:
+        game = dataclasses.replace(game, players=learner_first[0])
+    match = Match(num_eval=config.budget.num_eval, seed=config.training.seed)
+    model = config.parts["model"].cls
+    evaluation = evaluate(game, folder.path, model=model, **vars(match), **vars(config.machine))
+    folder.write_json("evaluation.json", dict(evaluation))
+    return evaluation
+
+
+def _check_unchanged(config: RunConfig, checkpoint: Checkpoint) -> None:
+    def flat(described: Mapping[str, Any]) -> dict[str, Any]:
+        names = {kind: described[kind].rpartition(":")[2] for kind in REGISTRIES}  # Files may move.
+        return names | {
+            k: v for section in described["options"].values() for k, v in section.items()
+        }
+
+    stored, wanted = flat(checkpoint.config), flat(json.loads(json.dumps(config.to_json())))
+    for name, value in wanted.items():
+        if name not in MAY_CHANGE_ON_RESUME and stored.get(name, value) != value:
+            raise PlayoutError(
+                f"The run has {name}={stored[name]}, so it cannot be resumed with {name}={value}. "
+                "To start a new run from its weights, use --load."
+            )
