@@ -8,6 +8,7 @@ import numpy as np
 from playout.common.options import Count
 from playout.games.contract import CompiledGame, Rules
 from playout.games.layout import Discrete, Observation, Role
+from playout.games.maths import sin_cos
 from playout.games.random import uniform
 from playout.games.records import filled, record
 from playout.games.rule import Record, rule
@@ -41,7 +42,7 @@ def start(state: Record) -> None:
 @rule
 def step(state: Record, config: Record) -> None:
     force = PUSH if state.seats[0].action == RIGHT else -PUSH
-    cos, sin = math.cos(state.angle), math.sin(state.angle)
+    sin, cos = sin_cos(state.angle)
     drive = (force + POLE_MOMENT * (state.spin * state.spin) * sin) / TOTAL_MASS
     inertia = HALF_POLE * (4.0 / 3.0 - POLE_MASS * (cos * cos) / TOTAL_MASS)
     spin_change = (GRAVITY * sin - cos * drive) / inertia

@@ -29,6 +29,7 @@ from playout.pools.kernel import (
     Job,
     Tables,
     make_kernel,
+    workspace,
 )
 from playout.pools.pool import Pool, PoolOptions, Snapshot
 from playout.pools.threads import Crew
@@ -82,17 +83,17 @@ class CompiledPool(Pool):
         )
         self._local = threading.local()
         self._entry = make_kernel(rules, self.roles)
-        example = (0, np.arange(1), self.scratch, self.tables)
+        example = (0, np.arange(1), self.workspace, self.tables)
         mode = "plain" if options.debug else mode
         self._kernel = build(self._entry, example, mode, title=self._title)
         self._crew = Crew(functools.partial(self._run, Job.ADVANCE), options.worker_count)
 
     @property
-    def scratch(self) -> np.ndarray:
-        """The calling thread's scratch, as an array of one record."""
-        if not hasattr(self._local, "scratch"):
-            self._local.scratch = np.zeros(1, self.game.rules.scratch)
-        return self._local.scratch
+    def workspace(self) -> np.ndarray:
+        """The calling thread's own."""
+        if not hasattr(self._local, "workspace"):
+            self._local.workspace = workspace(self.game.rules)
+        return self._local.workspace
 
     def send(self, games: Indices) -> None:
         self._seat_newcomers()
@@ -239,7 +240,7 @@ class CompiledPool(Pool):
 
     def _run(self, job: Job, games: Indices) -> None:
         try:
-            faulty = self._kernel(job.value, games, self.scratch, self.tables)
+            faulty = self._kernel(job.value, games, self.workspace, self.tables)
         except Exception as error:
             if self.options.debug:
                 raise

@@ -24,6 +24,8 @@ STEPS_PER_ADVANCE = 256
 LOG_ROUNDS = 2
 """The log of one advance has room for every seat to end a life this many times."""
 
+_BLOCK_BYTES = 8192  # The games of a block stay in the fastest cache.
+
 
 class Job(IntEnum):
     ADVANCE = 0
@@ -42,8 +44,8 @@ class Fault(IntEnum):
 LEDGER = record(
     episodes="i8",
     fingerprint="u8",
-    config="i4",
-    next_config="i4",
+    config="u4",
+    next_config="u4",
     logged="i4",
     running="?",
     fault="u1",
@@ -87,7 +89,7 @@ class Tables(NamedTuple):
 
 
 def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
-    """Return `run(job, games, scratches, tables)`, which gives the first faulty game or NOBODY."""
+    """Return `run(job, games, workspace, tables)`, which gives the first faulty game or NOBODY."""
     start, start_count = rules.start, argument_count(rules.start, "start", "state")
     step, step_count = rules.step, argument_count(rules.step, "step", "state")
     show = one_of([dispatch.observer(role, sheet) for sheet, role in enumerate(roles)])
@@ -103,9 +105,9 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
     @rule(inline=True)
     def let_scripts_choose(t: Tables, game: int, scratch: Record) -> None:
         state, ledger = t.states[game], t.ledgers[game]
-        config = t.configs[ledger.config]
+        config = config_of(t, game)
         for index in range(seats):
-            seat, slot = state.seats[index], index * len(t.states) + game
+            seat, slot = state.seats[index], slot_of(t, game, index)
             account = t.accounts[slot]
             if not (seat.must_act and seat.alive):
                 continue
@@ -121,10 +123,10 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
     def settle(t: Tables, game: int, scratch: Record) -> bool:
         """Book what a start or step did to each seat. Return whether an outside one must act."""
         state, ledger = t.states[game], t.ledgers[game]
-        config = t.configs[ledger.config]
+        config = config_of(t, game)
         anyone_acts = outsider_acts = False
         for index in range(seats):
-            seat, slot = state.seats[index], index * len(t.states) + game
+            seat, slot = state.seats[index], slot_of(t, game, index)
             account, row = t.accounts[slot], t.slots[slot]
             if not account.living:
                 if not seat.alive:
@@ -160,36 +162,51 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
         return outsider_acts
 
     @rule(inline=True)
-    def advance(t: Tables, game: int, scratch: Record) -> None:
-        state, ledger = t.states[game], t.ledgers[game]
-        ledger.logged = 0
+    def take_replies(t: Tables, game: int) -> None:
+        t.ledgers[game].logged = 0
         for index in range(seats):
-            slot = index * len(t.states) + game
+            slot = slot_of(t, game, index)
             row = t.slots[slot]
             if row.asks:
-                copy_action(state.seats[index], t.actions, slot)
+                copy_action(t.states[game].seats[index], t.actions, slot)
             row.asks = row.answered = row.closes = False
+
+    @rule(inline=True)
+    def advance(t: Tables, moving: np.ndarray, count: int, scratch: Record) -> None:
+        """Play on the first `count` games in `moving`, each until it needs an outside decision.
+
+        They go through each phase together, which lets the processor overlap their arithmetic.
+        """
         for _ in range(STEPS_PER_ADVANCE):
-            if ledger.running:
-                let_scripts_choose(t, game, scratch)
-                if ledger.fault:
-                    return
-                begin_step(state)
-                step(*(state, t.configs[ledger.config], scratch)[:step_count])
-            elif ledger.episodes < t.max_episodes[game]:
-                prepare_episode(t, game, populations == 0, has_chance)
-                start(*(state, t.configs[ledger.config], scratch)[:start_count])
-            else:
-                return
-            if settle(t, game, scratch) or ledger.fault or ledger.logged > (LOG_ROUNDS - 1) * seats:
+            for place in range(count):
+                game = moving[place]
+                if t.ledgers[game].running:
+                    let_scripts_choose(t, game, scratch)
+                    begin_step(t.states[game])
+            for place in range(count):
+                game = moving[place]
+                state, ledger = t.states[game], t.ledgers[game]
+                if not ledger.running:
+                    prepare_episode(t, game, populations == 0, has_chance)
+                    start(*(state, config_of(t, game), scratch)[:start_count])
+                elif not ledger.fault:
+                    step(*(state, config_of(t, game), scratch)[:step_count])
+            still_moving = 0
+            for place in range(count):
+                game = moving[place]
+                moving[still_moving] = game
+                is_asking = settle(t, game, scratch)
+                still_moving += not is_asking and can_go_on(t, game)
+            count = still_moving
+            if count == 0:
                 return
 
     @rule(inline=True)
     def observe_again(t: Tables, game: int, scratch: Record, final: bool) -> None:
         state, ledger = t.states[game], t.ledgers[game]
-        config = t.configs[ledger.config]
+        config = config_of(t, game)
         for index in range(seats):
-            slot = index * len(t.states) + game
+            slot = slot_of(t, game, index)
             row, role = t.slots[slot], t.accounts[slot].role
             if row.closes if final else row.asks:
                 show(
@@ -199,17 +216,49 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                     report(ledger, Fault.NO_LEGAL_ACTION, index)
 
     @rule
-    def run(job: int, games: np.ndarray, scratches: np.ndarray, t: Tables) -> int:
-        for game in games:
-            if job == Job.ADVANCE:
-                advance(t, game, scratches[0])
-            else:
-                observe_again(t, game, scratches[0], job == Job.OBSERVE_FINAL)
-            if t.ledgers[game].fault:
-                return game
+    def run(job: int, games: np.ndarray, work: np.ndarray, t: Tables) -> int:
+        moving, scratch = work[0].moving, work[0].scratch
+        for first in range(0, len(games), len(moving)):
+            block, count = games[first : first + len(moving)], 0
+            for signed in block:
+                game = np.uint64(signed)  # Which spares each access a test for a negative index.
+                if job == Job.ADVANCE:
+                    take_replies(t, game)
+                    moving[count] = game
+                    count += can_go_on(t, game)
+                else:
+                    observe_again(t, game, scratch, job == Job.OBSERVE_FINAL)
+            advance(t, moving, count, scratch)
+            for signed in block:
+                if t.ledgers[np.uint64(signed)].fault:
+                    return signed
         return NOBODY
 
     return run
+
+
+def workspace(rules: Rules) -> np.ndarray:
+    """Return what one thread needs for itself: the game's scratch, and room for a block of games."""
+    block = max(1, min(64, _BLOCK_BYTES // (rules.state.itemsize + 128 * rules.seats)))
+    return np.zeros(1, record(moving=("u8", (block,)), scratch=rules.scratch))
+
+
+@rule(inline=True)
+def slot_of(t: Tables, game: int, seat: int) -> np.uint64:
+    return np.uint64(seat * len(t.states)) + np.uint64(game)
+
+
+@rule(inline=True)
+def config_of(t: Tables, game: int) -> Record:
+    return t.configs[t.ledgers[game].config]
+
+
+@rule(inline=True)
+def can_go_on(t: Tables, game: int) -> bool:
+    ledger = t.ledgers[game]
+    has_log_room = ledger.logged <= t.log.shape[1] - t.lineups.shape[1]
+    has_episode = ledger.running or ledger.episodes < t.max_episodes[game]
+    return has_episode and has_log_room and not ledger.fault
 
 
 @rule(inline=True)
@@ -226,7 +275,7 @@ def prepare_episode(t: Tables, game: int, all_alive: bool, has_chance: bool) -> 
     for index in range(len(state.seats)):
         seat, slot, player = (
             state.seats[index],
-            index * len(t.states) + game,
+            slot_of(t, game, index),
             t.lineups[game, index],
         )
         account, seating = t.accounts[slot], t.seatings[player, index]
@@ -258,7 +307,7 @@ def close_row(account: Record, row: Record, ending: int) -> None:
 
 @rule(inline=True)
 def log_life(t: Tables, game: int, index: int, ending: int) -> None:
-    state, ledger, slot = t.states[game], t.ledgers[game], index * len(t.states) + game
+    state, ledger, slot = t.states[game], t.ledgers[game], slot_of(t, game, index)
     account, row, entry = t.accounts[slot], t.slots[slot], t.log[game, ledger.logged]
     ledger.logged += 1
     entry.id, entry.seat, entry.game_counter = game, index, row.game_counter

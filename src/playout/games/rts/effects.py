@@ -1,5 +1,6 @@
 """Orders only queue effects, so that all of them see the same world. This applies the queue."""
 
+from playout.games.rts.fog import note_death
 from playout.games.rts.space import overlaps_a_body, place_body
 from playout.games.rts.units import create_unit, is_idle, remove_unit
 from playout.games.rts.world import NONE, Effect, Order
@@ -40,6 +41,7 @@ def apply_effects(state: Record, config: Record, scratch: Record) -> bool:
         for effect in scratch.effects[: scratch.effect_count]:
             unit = state.units[effect.unit]
             if unit.exists and unit.hp <= 0:
+                note_death(state, config, unit)
                 remove_unit(state, scratch, effect.unit)
     return any_dead
 

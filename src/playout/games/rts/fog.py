@@ -22,3 +22,31 @@ def is_shown(state: Record, config: Record, side: int, unit: Record) -> bool:
     """Whether a unit belongs in the observation of `side`, whose player may have fog turned off."""
     has_fog = state.seats[side].player.fow
     return unit.owner == side or not has_fog or is_visible(state, config, side, unit)
+
+
+@rule
+def look_around(state: Record, config: Record, side: int) -> None:
+    """Add the enemies that `side` is shown now to its memory. A game calls this at decisions."""
+    memory = state.memories[side]
+    for number in army(state, 1 - side):
+        enemy = state.units[number]
+        if is_shown(state, config, side, enemy):
+            note_sighting(memory, enemy)
+            if not config.types[enemy.kind].is_building:
+                memory.last_sighting = state.tick
+
+
+@rule
+def note_death(state: Record, config: Record, unit: Record) -> None:
+    """A side knows its own losses, and those of the enemy that it is shown."""
+    state.memories[unit.owner].lost[unit.kind] += 1
+    witness = 1 - unit.owner
+    if is_shown(state, config, witness, unit):
+        note_sighting(state.memories[witness], unit)
+        state.memories[witness].seen_dying[unit.kind] += 1
+
+
+@rule(inline=True)
+def note_sighting(memory: Record, enemy: Record) -> None:
+    memory.sighted[enemy.kind] += not enemy.was_sighted
+    enemy.was_sighted = True

@@ -22,6 +22,7 @@ def create_unit(
     unit.exists, unit.owner, unit.kind, unit.x, unit.y = True, owner, kind, x, y
     unit.hp, unit.born_at, unit.serial = config.types[kind].hp, state.tick, state.created
     unit.struck_at, unit.last_damager, unit.route.start = 0, NONE, NONE
+    unit.was_sighted = False
     clear_command(unit.command)
     state.created += 1
     state.armies[owner, state.army_size[owner]] = number

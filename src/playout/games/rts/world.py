@@ -64,6 +64,7 @@ UNIT = record(
     owner="i1",
     stage="i1",  # Progress through a gather or build order.
     exists="?",
+    was_sighted="?",  # By the enemy.
 )
 
 PROJECTILE = record(x="f8", y="f8", target="i2", shooter="i2", attack="i4")
@@ -84,8 +85,10 @@ BUCKETS = 32
 """Bodies are filed in a square grid of this width, which overhangs the map on every side."""
 
 
-def world_fields(max_units: int, max_projectiles: int) -> dict[str, object]:
+def world_fields(kinds: int, max_units: int, max_projectiles: int) -> dict[str, object]:
     """Return the fields that the engine needs in a game's state."""
+    by_kind = ("i2", kinds)
+    memory = record(last_sighting="i4", sighted=by_kind, seen_dying=by_kind, lost=by_kind)
     return {
         "tick": "i4",  # The next tick to be played.
         "stock": ("i4", SIDES),
@@ -97,6 +100,7 @@ def world_fields(max_units: int, max_projectiles: int) -> dict[str, object]:
         "recent_blocks": "i4",  # The sum of `blocks`.
         "blocks": ("i2", JAM_TICKS),  # Blocked steps in each recent tick.
         "walls": ("i4", SIZE),  # Bit x of row y.
+        "memories": (memory, SIDES),  # What each side has witnessed.
         "armies": ("i2", (SIDES, max_units)),  # Each side's units, oldest first.
         "busy": ("i2", max_units),  # Units with an order, in the sequence that they run.
         "retaliations": (RETALIATION, max_units),

@@ -10,6 +10,7 @@ from playout.games.layout import Discrete, Role
 from playout.games.players import Players, PlayerSettings
 from playout.games.records import filled
 from playout.games.rts.engine import is_jammed, play_tick
+from playout.games.rts.fog import look_around
 from playout.games.rts.mini import scripts
 from playout.games.rts.mini.features import FEATURES, observe_features
 from playout.games.rts.mini.planes import PLANES, observe_planes
@@ -34,7 +35,7 @@ ROLES = {
 def start(state: Record, config: Record, scratch: Record) -> None:
     set_up(state, config, scratch)
     state.tick = next_decision(state)  # Nothing moves before the first order.
-    ask_those_due(state)
+    ask_those_due(state, config)
 
 
 @rule
@@ -56,7 +57,7 @@ def step(state: Record, config: Record, scratch: Record) -> None:
         if state.ending:
             return
         state.tick += 1
-    ask_those_due(state)
+    ask_those_due(state, config)
 
 
 @rule(inline=True)
@@ -80,9 +81,10 @@ def next_multiple(tick: int, frame_skip: int) -> int:
 
 
 @rule(inline=True)
-def ask_those_due(state: Record) -> None:
+def ask_those_due(state: Record, config: Record) -> None:
     for side in range(SIDES):
         if state.tick % state.seats[side].player.fs == 0:
+            look_around(state, config, side)
             ask(state, side)
 
 

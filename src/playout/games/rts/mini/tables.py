@@ -61,7 +61,7 @@ UNIT_TYPES = {
 MAX_UNITS = 64
 MAX_PROJECTILES = 128
 
-STATE = record(**world_fields(MAX_UNITS, MAX_PROJECTILES))
+STATE = record(**world_fields(KINDS, MAX_UNITS, MAX_PROJECTILES))
 CONFIG = record(max_tick="i4", types=(UNIT_TYPE, KINDS))
 SCRATCH = record(
     **scratch_fields(MAX_UNITS, MAX_PROJECTILES),
