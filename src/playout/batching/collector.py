@@ -32,7 +32,7 @@ class Collector:
         self._is_open = np.zeros(slots, np.bool_)
         self._lanes = np.arange(slots)
         # Tracked by lane, since the row before may be another slot's where lives share windows.
-        self._before = {
+        self._before: dict[str, np.ndarray] = {
             key: np.zeros(self._windows.lane_count, dtype)
             for key, dtype in _ABOUT_THE_ROW_BEFORE.items()
             if key in group.input

@@ -79,13 +79,15 @@ class ReplyWriter:
 
     def _check_actions(self, actions: np.ndarray, slots: Indices) -> None:
         if isinstance(self._action, Continuous):
-            low, high = np.float32(self._action.low), np.float32(self._action.high)
+            low, high = np.array([self._action.low, self._action.high], np.float32)
             inside = ((actions >= low) & (actions <= high) & np.isfinite(actions)).all(axis=1)
             if not inside.all():
                 row = int(inside.argmin())
                 raise self._illegal(actions[row], slots[row], f"from {low} to {high}")
             return
-        choices = np.require(actions.reshape(len(slots), len(self._bounds) - 1), requirements="CAW")
+        choices = np.require(
+            actions.reshape(len(slots), len(self._bounds) - 1), requirements=["C", "A", "W"]
+        )
         row = _illegal_finder()(choices, slots, self._sheet.legal, self._bounds)
         if row >= 0:
             masks = np.split(self._sheet.legal[slots[row]], self._bounds[1:-1])

@@ -1,8 +1,6 @@
 """`playout eval GAME`."""
 
-import contextlib
 import json
-import sys
 from dataclasses import dataclass
 
 from playout.cli import flags
@@ -12,25 +10,24 @@ from playout.learn.run_folder import open_checkpoint
 
 @dataclass(frozen=True, kw_only=True)
 class Command:
-    """Who plays, and how the result is shown."""
+    """Who plays."""
 
     load: str | None = None
     """The run or checkpoint that plays AI_NN. Its game options and players are the defaults."""
     model: str | None = None
     """Your own model's file.py:Name, for a run that was trained elsewhere."""
-    json: bool = False
-    """Print one JSON object and nothing else."""
 
 
 def run(arguments: list[str]) -> int:
     game, arguments = flags.split_game("eval", arguments)
     command = flags.peek(Command, arguments)
-    with contextlib.redirect_stdout(sys.stderr if command.json else sys.stdout):
+    as_json = flags.peek(flags.Output, arguments).json
+    with flags.quiet_stdout(as_json):
         checkpoint = None if command.load is None else open_checkpoint(command.load)
         game_class, defaults = game_defaults(game, checkpoint)
-        classes = {"command": Command, **SECTIONS, "game": game_class}
+        classes = {"command": Command, "output": flags.Output, **SECTIONS, "game": game_class}
         options = flags.parse(f"playout eval {game}", classes, defaults, arguments)
         options.pop("json", None)
         result = evaluate(game, **options)
-    print(json.dumps(dict(result)) if command.json else result)
+    print(json.dumps(dict(result)) if as_json else result)
     return 0

@@ -1,9 +1,11 @@
 """Flags from option classes, through tyro."""
 
 import argparse
+import contextlib
 import dataclasses
 import functools
 import inspect
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
@@ -11,8 +13,17 @@ import docstring_parser
 import tyro
 
 from playout.common.errors import PlayoutError
-from playout.common.options import option_types
-from playout.games.registry import GAMES
+from playout.common.options import OptionsT, deal_out, option_types, owners_of
+from playout.games.contract import Game
+from playout.games.registry import GAMES, game_class
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Output:
+    """How the result is shown."""
+
+    json: bool = False
+    """Print one JSON object and nothing else."""
 
 
 def split_game(command: str, arguments: Sequence[str]) -> tuple[str, list[str]]:
@@ -42,13 +53,14 @@ def parse(
     program: str, classes: Mapping[str, type], defaults: Mapping[str, Any], arguments: Sequence[str]
 ) -> dict[str, Any]:
     """Return the options that `arguments` set, from among those of all `classes`."""
+    owners_of(classes)
     sections = [
         (name, tyro.conf.OmitArgPrefixes[_flags(cls, defaults)])  # type: ignore[misc]
         for name, cls in classes.items()
         if option_types(cls)
     ]
     everything = dataclasses.make_dataclass("Flags", sections)
-    parsed = tyro.cli(
+    parsed: Any = tyro.cli(
         everything, prog=program, description="", args=arguments, use_underscores=True
     )
     named = {word[2:].partition("=")[0].replace("-", "_") for word in arguments if word[:2] == "--"}
@@ -60,15 +72,29 @@ def parse(
     }
 
 
+def parse_with_game(
+    command: str, name: str, cls: type[OptionsT], arguments: Sequence[str]
+) -> tuple[Game, OptionsT, bool]:
+    """Return the game and the command's options that `arguments` describe, and `--json`."""
+    classes = {"command": cls, "output": Output, "game": game_class(name)}
+    options = deal_out(classes, parse(f"playout {command} {name}", classes, {}, arguments))
+    return options["game"], options["command"], options["output"].json
+
+
+def quiet_stdout(as_json: bool) -> contextlib.AbstractContextManager[Any]:
+    """Keep whatever a user's code prints out of the JSON."""
+    return contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout)
+
+
 def default_of(field: dataclasses.Field) -> Any:
-    has_factory = field.default_factory is not dataclasses.MISSING
-    return field.default_factory() if has_factory else field.default  # type: ignore[misc]
+    factory = field.default_factory
+    return field.default if factory is dataclasses.MISSING else factory()
 
 
 @functools.cache
 def descriptions(cls: type) -> dict[str, str]:
     """Return the text under each field of a dataclass, inherited fields included."""
-    texts = {}
+    texts: dict[str, str] = {}
     for base in reversed(cls.__mro__):
         if dataclasses.is_dataclass(base):
             fields = docstring_parser.parse_from_object(base).params

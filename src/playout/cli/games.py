@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-from dataclasses import dataclass
 from typing import Any
 
 from playout.cli import flags
@@ -10,17 +9,11 @@ from playout.common.options import option_types
 from playout.games.registry import GAMES, game_class, make
 
 
-@dataclass(frozen=True, kw_only=True)
-class Command:
-    """List every built-in game, or describe the one that is named first."""
-
-    json: bool = False
-    """Print one JSON object and nothing else."""
-
-
 def run(arguments: list[str]) -> int:
     has_game = bool(arguments) and not arguments[0].startswith("-")
-    options = flags.parse("playout games [GAME]", {"command": Command}, {}, arguments[has_game:])
+    options = flags.parse(
+        "playout games [GAME]", {"output": flags.Output}, {}, arguments[has_game:]
+    )
     games = {name: describe(name) for name in (arguments[:1] if has_game else GAMES)}
     print(json.dumps(games) if options.get("json") else "\n\n".join(map(_text, games.items())))
     return 0

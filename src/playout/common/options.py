@@ -68,6 +68,33 @@ def create(cls: type[OptionsT], values: Mapping[str, Any], owner: str) -> Option
     return cls(**values)
 
 
+def owners_of(classes: Mapping[str, type]) -> dict[str, str]:
+    """Return, for each option, which of the named `classes` has it. No two may share one."""
+    owners: dict[str, str] = {}
+    for owner, cls in classes.items():
+        for name in option_types(cls):
+            if owners.setdefault(name, owner) != owner:
+                raise PlayoutError(
+                    f"The {owner} has an option {name!r}, and so do the {owners[name]} options. "
+                    "Rename it."
+                )
+    return owners
+
+
+def deal_out(
+    classes: Mapping[str, type], given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """Create each of `classes` from one flat set of options. Unused `defaults` are ignored."""
+    owners, values = owners_of(classes), {**(defaults or {}), **given}
+    for name in given:
+        if name not in owners:
+            raise unknown("option", name, owners)
+    return {
+        owner: cls(**{name: value for name, value in values.items() if owners.get(name) == owner})
+        for owner, cls in classes.items()
+    }
+
+
 def values_of(options: Any) -> dict[str, Any]:
     """Return an option object's values by name."""
     return {name: getattr(options, name) for name in option_types(type(options))}

@@ -15,7 +15,7 @@ from playout.common.errors import PlayoutError, unknown
 def find(kind: str, name: str, registry: Mapping[str, str]) -> Any:
     """Return the object that `name` stands for. `registry` maps short names to `module:name`."""
     source, _, attribute = registry.get(name, name).rpartition(":")
-    if not source or source.startswith(".") and not source.endswith(".py"):
+    if not source or (source.startswith(".") and not source.endswith(".py")):
         raise unknown(kind, name, [*registry, "file.py:Name", "module:Name"])
     try:
         module = _run_file(source) if source.endswith(".py") else importlib.import_module(source)
@@ -41,18 +41,18 @@ def name_of(cls: type, registry: Mapping[str, str]) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """Return an exception in one line, with the place where it was raised."""
+    """Return an exception in one line, with the last place in the user's code that it passed."""
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if Path(frame.filename).is_file() and frame.filename not in _LOADERS
+        if Path(frame.filename).is_file() and not frame.filename.startswith(_LOADERS)
     ]
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"
 
 
 _FILE_MODULE = "playout_file_"
-_LOADERS = (__file__, importlib.__file__)
+_LOADERS = (str(Path(__file__).parents[1]), importlib.__file__)
 
 
 def _run_file(file: str) -> types.ModuleType:

@@ -62,7 +62,7 @@ class _RecordView:
         return repr(self._raw)
 
 
-class _ArrayView(np.lib.mixins.NDArrayOperatorsMixin):
+class _ArrayView:
     def __init__(self, raw: np.ndarray) -> None:
         self._raw = raw
 
@@ -106,14 +106,14 @@ def _mixed(operation: Callable[[Any, Any], Any], *, reflected: bool = False) -> 
     return method
 
 
+def _unary(operation: Callable[[Any], Any]) -> Any:
+    return lambda single: _Single(operation(float(single)))
+
+
 for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
     setattr(_Single, f"__{_name}__", _mixed(getattr(operator, _name)))
     setattr(_Single, f"__r{_name}__", _mixed(getattr(operator, _name), reflected=True))
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
     setattr(_Single, f"__{_name}__", _mixed(getattr(operator, _name)))
 for _name in ("neg", "abs"):
-    setattr(
-        _Single,
-        f"__{_name}__",
-        lambda single, operation=getattr(operator, _name): _Single(operation(float(single))),
-    )
+    setattr(_Single, f"__{_name}__", _unary(getattr(operator, _name)))

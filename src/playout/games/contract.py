@@ -144,7 +144,7 @@ class Game(Options, ABC):
         return role if isinstance(role, Role) else role(seat, self.settings(player))
 
     def seatings(self) -> list[tuple[Player, ...]]:
-        """Return the lineup in each rotation of the seats, if the seats are alike; else as it is."""
+        """Return the lineup in each rotation of the seats; as it is, if the seats differ."""
         lineup, seats = self.lineup(), range(self.facts.seats)
         if any(len({self.role_of(seat, player) for seat in seats}) > 1 for player in lineup):
             return [lineup]

@@ -64,7 +64,7 @@ def parse_players(players: Players | Player) -> tuple[Player, ...]:
         raise PlayoutError(f"players must be text or a list of playout.Player, not {players!r}.")
     if not players:
         raise PlayoutError("players is empty; write for example 'type=AI_NN;type=AI_RANDOM'.")
-    return tuple(players)
+    return tuple(one for one in players if isinstance(one, Player))
 
 
 def format_players(players: Sequence[Player]) -> str:

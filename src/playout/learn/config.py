@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from playout.common.errors import PlayoutError, unknown
 from playout.common.options import (
     Count,
     Fraction,
@@ -14,7 +13,7 @@ from playout.common.options import (
     Range,
     Seed,
     Workers,
-    create,
+    deal_out,
     option_types,
     values_of,
 )
@@ -125,34 +124,17 @@ class Draft:
     defaults: Mapping[str, Any]
 
     def complete(self, options: Mapping[str, Any]) -> RunConfig:
-        owners = self._owners()
-        for name in options:
-            if name not in owners:
-                raise unknown("option", name, owners)
-        values = {**self.defaults, **options}
-        if "minutes" in options or "steps" in options:  # A budget replaces the recipe's whole one.
-            values |= {"minutes": options.get("minutes"), "steps": options.get("steps")}
-        if values.get("minutes") is None and values.get("steps") is None:
-            values["minutes"] = DEFAULT_MINUTES
-        sections: dict[str, Any] = {
-            section: create(
-                cls, {n: v for n, v in values.items() if owners.get(n) == section}, section
-            )
-            for section, cls in self.classes.items()
-        }
+        defaults = dict(self.defaults)
+        if options.get("minutes") is not None or options.get("steps") is not None:
+            defaults |= {
+                "minutes": None,
+                "steps": None,
+            }  # A budget replaces the recipe's whole one.
+        elif defaults.get("minutes") is None and defaults.get("steps") is None:
+            defaults["minutes"] = DEFAULT_MINUTES
+        given = {n: v for n, v in options.items() if v is not None or n not in ("minutes", "steps")}
+        sections = deal_out(self.classes, given, defaults)
         return RunConfig(sections["game"], self.parts, sections)
-
-    def _owners(self) -> dict[str, str]:
-        owners: dict[str, str] = {}
-        for section, cls in self.classes.items():
-            for name in option_types(cls):
-                if name in owners or name in (*REGISTRIES, "out", "resume", "load", "quiet"):
-                    other = owners.get(name, "command")
-                    raise PlayoutError(
-                        f"The {section} and the {other} both have an option {name!r}."
-                    )
-                owners[name] = section
-        return owners
 
 
 def draft(

@@ -11,14 +11,13 @@ import numpy as np
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
 from playout.batching.tensors import find_device
-from playout.common.errors import PlayoutError, unknown
+from playout.common.errors import PlayoutError
 from playout.common.options import (
     NumGames,
     Options,
     Range,
     Seed,
-    create,
-    option_types,
+    deal_out,
     values_of,
 )
 from playout.games import registry
@@ -74,15 +73,8 @@ def evaluate(
     if checkpoint is not None and policy is not None:
         raise PlayoutError("Give either load or policy, not both.")
     game_class, defaults = game_defaults(game, checkpoint)
-    classes: dict[str, Any] = {**SECTIONS, "game": game_class}
-    known = [name for cls in classes.values() for name in option_types(cls)]
-    for name in options.keys() - known:
-        raise unknown("option", name, known)
-    values = {name: value for name, value in (defaults | options).items() if name in known}
-    match, machine, sampler, game = (
-        create(cls, {name: values[name] for name in option_types(cls) if name in values}, section)
-        for section, cls in classes.items()
-    )
+    sections = deal_out({**SECTIONS, "game": game_class}, options, defaults)
+    match, machine, sampler, game = sections.values()
     assert isinstance(game, Game)
     if checkpoint is not None:
         checkpoint.check_game(game.title)
@@ -181,7 +173,7 @@ def _one_for_each_seat(game: Game) -> tuple[Player, ...]:
 
 
 def _as_trained(game: Game, player: Player, checkpoint: Checkpoint) -> Player:
-    """Give a network the settings that it trained with, such as its frame skip, unless overridden."""
+    """Fill in the settings that a network trained with, such as its frame skip."""
     trained = parse_players(checkpoint.config["options"]["game"]["players"])
     learner = next(one for one in trained if one.type == AI_NN)
     return game.checked_player(player.replace(**dict(learner.settings) | dict(player.settings)))

@@ -50,7 +50,7 @@ class CompiledPool(Pool):
         rules, size = game.rules, self.num_games * self.seats
         _check_roles(self.roles)
         self._title = game.title
-        self._settings = record(**numeric_settings(game.player_settings) or {"unused": "u1"})
+        self._settings = record(**numeric_settings(game.player_settings) or {"unused": bool})
         action = self.roles[0].action
         state = full_state(
             rules.state,
@@ -84,7 +84,7 @@ class CompiledPool(Pool):
         self._local = threading.local()
         self._entry = make_kernel(rules, self.roles)
         example = (0, np.arange(1), self.workspace, self.tables)
-        mode = "plain" if options.debug else mode
+        self._mode = mode = "plain" if options.debug else mode
         self._kernel = build(self._entry, example, mode, title=self._title)
         self._crew = Crew(functools.partial(self._run, Job.ADVANCE), options.worker_count)
 
@@ -113,6 +113,10 @@ class CompiledPool(Pool):
     def finished_episodes(self) -> np.ndarray:
         return self.tables.ledgers["episodes"]
 
+    def time_played(self) -> int:
+        ledgers, clocks = self.tables.ledgers, self.tables.states["time"]
+        return int(ledgers["time_played"].sum() + clocks[ledgers["running"]].sum())
+
     def abandon(self, games: Indices) -> None:
         rows, accounts, ledgers = self.board.slots, self.tables.accounts, self.tables.ledgers
         slots = self.board.slots_of(games)
@@ -127,6 +131,9 @@ class CompiledPool(Pool):
         rows["asks"][slots] = rows["answered"][slots] = False
         accounts["living"][slots] = accounts["open"][slots] = False
         ledgers["episodes"][games] += ledgers["running"][games]
+        ledgers["time_played"][games] += (
+            self.tables.states["time"][games] * ledgers["running"][games]
+        )
         ledgers["running"][games] = False
 
     def close(self) -> None:
@@ -190,7 +197,7 @@ class CompiledPool(Pool):
             table[games] = arrays[name]
         for number, sheet in enumerate(self.board.sheets.values()):
             prefix = f"reply{number}."
-            for name in filter(lambda name: name.startswith(prefix), arrays):  # noqa: B023
+            for name in filter(lambda name: name.startswith(prefix), arrays):
                 blank = np.zeros((len(sheet.s), *arrays[name].shape[1:]), arrays[name].dtype)
                 sheet.replies.setdefault(name.removeprefix(prefix), blank)
         for name, table in self._by_slot().items():
@@ -244,10 +251,9 @@ class CompiledPool(Pool):
         except Exception as error:
             if self.options.debug:
                 raise
-            raise PlayoutError(
-                f"A rule of {self._title} raised {plugins.describe(error).split(' (')[0]}. "
-                "`playout check` finds the line."
-            ) from error
+            cause = f"{type(error).__name__}: {error}. `playout check` finds the line"
+            cause = plugins.describe(error) if self._mode == "plain" else cause
+            raise PlayoutError(f"A rule of {self._title} raised {cause}.") from error
         if faulty != NOBODY:
             ledger = self.tables.ledgers[faulty]
             cause = _FAULTS[Fault(ledger["fault"])].format(seat=ledger["fault_seat"])

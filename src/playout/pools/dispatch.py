@@ -159,5 +159,5 @@ def fold_scalar(digest: np.uint64, action: int) -> np.uint64:
 @rule(inline=True)
 def fold_vector(digest: np.uint64, action: np.ndarray) -> np.uint64:
     for index in range(len(action)):
-        digest = fold_scalar(digest, np.int64(action[index] * _FRACTION_BITS))
+        digest = fold_scalar(digest, int(action[index] * _FRACTION_BITS))
     return digest

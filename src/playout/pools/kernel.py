@@ -15,6 +15,9 @@ from playout.games.seats import NOBODY, Ending, begin_step
 from playout.pools import dispatch
 from playout.pools.dispatch import Rule, one_of
 
+Index = np.uint64
+"""Unsigned, which spares each access a test for a negative index."""
+
 OUTSIDE, RANDOM = -2, -1
 """Who plays a seat, where it is not the game's script of that number."""
 
@@ -43,6 +46,7 @@ class Fault(IntEnum):
 
 LEDGER = record(
     episodes="i8",
+    time_played="i8",  # In finished episodes.
     fingerprint="u8",
     config="u4",
     next_config="u4",
@@ -103,7 +107,7 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
     seats, populations, has_chance = rules.seats, rules.populations, rules.has_chance
 
     @rule(inline=True)
-    def let_scripts_choose(t: Tables, game: int, scratch: Record) -> None:
+    def let_scripts_choose(t: Tables, game: Index, scratch: Record) -> None:
         state, ledger = t.states[game], t.ledgers[game]
         config = config_of(t, game)
         for index in range(seats):
@@ -120,7 +124,7 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
             ledger.fingerprint = fold_action(ledger.fingerprint, seat.action)
 
     @rule(inline=True)
-    def settle(t: Tables, game: int, scratch: Record) -> bool:
+    def settle(t: Tables, game: Index, scratch: Record) -> bool:
         """Book what a start or step did to each seat. Return whether an outside one must act."""
         state, ledger = t.states[game], t.ledgers[game]
         config = config_of(t, game)
@@ -156,13 +160,14 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                         report(ledger, Fault.NO_LEGAL_ACTION, index)
         if state.ending:
             ledger.episodes += 1
+            ledger.time_played += state.time
             ledger.running = False
         elif not anyone_acts and populations == 0:
             report(ledger, Fault.NOBODY_ASKED, NOBODY)
         return outsider_acts
 
     @rule(inline=True)
-    def take_replies(t: Tables, game: int) -> None:
+    def take_replies(t: Tables, game: Index) -> None:
         t.ledgers[game].logged = 0
         for index in range(seats):
             slot = slot_of(t, game, index)
@@ -202,7 +207,7 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                 return
 
     @rule(inline=True)
-    def observe_again(t: Tables, game: int, scratch: Record, final: bool) -> None:
+    def observe_again(t: Tables, game: Index, scratch: Record, final: bool) -> None:
         state, ledger = t.states[game], t.ledgers[game]
         config = config_of(t, game)
         for index in range(seats):
@@ -221,7 +226,7 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
         for first in range(0, len(games), len(moving)):
             block, count = games[first : first + len(moving)], 0
             for signed in block:
-                game = np.uint64(signed)  # Which spares each access a test for a negative index.
+                game = np.uint64(signed)
                 if job == Job.ADVANCE:
                     take_replies(t, game)
                     moving[count] = game
@@ -238,23 +243,23 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
 
 
 def workspace(rules: Rules) -> np.ndarray:
-    """Return what one thread needs for itself: the game's scratch, and room for a block of games."""
+    """Return what each thread needs: the game's scratch, and room for a block of games."""
     block = max(1, min(64, _BLOCK_BYTES // (rules.state.itemsize + 128 * rules.seats)))
     return np.zeros(1, record(moving=("u8", (block,)), scratch=rules.scratch))
 
 
 @rule(inline=True)
-def slot_of(t: Tables, game: int, seat: int) -> np.uint64:
-    return np.uint64(seat * len(t.states)) + np.uint64(game)
+def slot_of(t: Tables, game: Index, seat: int) -> Index:
+    return np.uint64(seat * len(t.states)) + game
 
 
 @rule(inline=True)
-def config_of(t: Tables, game: int) -> Record:
+def config_of(t: Tables, game: Index) -> Record:
     return t.configs[t.ledgers[game].config]
 
 
 @rule(inline=True)
-def can_go_on(t: Tables, game: int) -> bool:
+def can_go_on(t: Tables, game: Index) -> bool:
     ledger = t.ledgers[game]
     has_log_room = ledger.logged <= t.log.shape[1] - t.lineups.shape[1]
     has_episode = ledger.running or ledger.episodes < t.max_episodes[game]
@@ -262,7 +267,7 @@ def can_go_on(t: Tables, game: int) -> bool:
 
 
 @rule(inline=True)
-def prepare_episode(t: Tables, game: int, all_alive: bool, has_chance: bool) -> None:
+def prepare_episode(t: Tables, game: Index, all_alive: bool, has_chance: bool) -> None:
     """Clear the state, seed it, and seat the players and config that were set for this episode."""
     t.states[game] = t.blank[0]
     state, ledger = t.states[game], t.ledgers[game]
@@ -306,7 +311,7 @@ def close_row(account: Record, row: Record, ending: int) -> None:
 
 
 @rule(inline=True)
-def log_life(t: Tables, game: int, index: int, ending: int) -> None:
+def log_life(t: Tables, game: Index, index: int, ending: int) -> None:
     state, ledger, slot = t.states[game], t.ledgers[game], slot_of(t, game, index)
     account, row, entry = t.accounts[slot], t.slots[slot], t.log[game, ledger.logged]
     ledger.logged += 1

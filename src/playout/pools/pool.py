@@ -108,6 +108,10 @@ class Pool(ABC):
         """Return each game's count. A game that has reached its `max_episodes` stands still."""
 
     @abstractmethod
+    def time_played(self) -> int:
+        """Return the steps or ticks of all games together, which must be at rest."""
+
+    @abstractmethod
     def abandon(self, games: Indices) -> None:
         """Cut the episodes of `games` short, so that the next send starts new ones.
 

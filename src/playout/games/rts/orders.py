@@ -80,7 +80,7 @@ def step_toward(
 def attack(
     state: Record, config: Record, scratch: Record, number: int, victim: int, now: int
 ) -> None:
-    """Close in on `victim`, and strike once it is in range and the cooldown has run out by `now`."""
+    """Close in on `victim`, and strike once it is in range and the cooldown is over by `now`."""
     unit, target = state.units[number], state.units[victim]
     weapon = config.types[unit.kind]
     if int(gap(unit, target)) > weapon.range * weapon.range:

@@ -33,7 +33,7 @@ def create_unit(
 
 @rule
 def remove_unit(state: Record, scratch: Record, number: int) -> None:
-    """Take a unit out of the world, with every reference to it, so that its number can be reused."""
+    """Take a unit out of the world, with every reference to it, so that its number is free."""
     unit = state.units[number]
     unfile_body(state, scratch, number)
     unit.exists = False

@@ -111,7 +111,9 @@ def add_enemy(state: Record, config: Record, view: Record, number: int, base: Re
     targeted = 0.0
     for other in army(state, base.owner):
         own = state.units[other]
-        targeted += UNIT_SHARE * (own.command.order == Order.ATTACK and own.command.target == number)
+        targeted += UNIT_SHARE * (
+            own.command.order == Order.ATTACK and own.command.target == number
+        )
         if is_mobile(unit) and is_mobile(own):
             near = view.enemy[unit.kind - Kind.WORKER].near_own
             near[own.kind - Kind.WORKER] = max(near[own.kind - Kind.WORKER], nearness(unit, own))

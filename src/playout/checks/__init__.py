@@ -1,0 +1,1 @@
+"""`playout check` and `playout bench`: what a game does, and how fast."""
