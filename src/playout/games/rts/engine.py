@@ -4,7 +4,7 @@ import math
 
 from playout.games.rts.effects import apply_effects, queue_hit
 from playout.games.rts.orders import attack, run_order
-from playout.games.rts.units import dismiss_idle, enlist, is_idle
+from playout.games.rts.units import dismiss_idle, end_order, enlist
 from playout.games.rts.world import JAM_TICKS, NONE, Order, gap
 from playout.games.rule import Record, rule
 
@@ -26,7 +26,7 @@ def play_tick(state: Record, config: Record, scratch: Record) -> bool:
     for place in range(state.busy_count):
         run_order(state, config, scratch, state.busy[place])
     if state.retaliation_count:
-        keep_retaliating(state)
+        keep_retaliating(state, scratch)
     any_dead = apply_effects(state, config, scratch)
     if scratch.orders_ended:
         dismiss_idle(state)
@@ -68,12 +68,15 @@ def strike_back(state: Record, config: Record, scratch: Record) -> None:
 
 
 @rule
-def keep_retaliating(state: Record) -> None:
+def keep_retaliating(state: Record, scratch: Record) -> None:
     """A unit's last retaliation becomes its order, unless its player has just given it another."""
-    for index in range(state.retaliation_count - 1, -1, -1):
-        retaliation = state.retaliations[index]
-        if retaliation.unit != NONE and is_idle(state.units[retaliation.unit]):
-            command = state.units[retaliation.unit].command
-            command.order, command.target = Order.ATTACK, retaliation.target
+    for retaliation in state.retaliations[: state.retaliation_count]:
+        if retaliation.unit == NONE or state.units[retaliation.unit].ordered_at == state.tick:
+            continue
+        unit = state.units[retaliation.unit]
+        if retaliation.target == NONE:
+            end_order(scratch, unit)
+        else:
+            unit.command.order, unit.command.target = Order.ATTACK, retaliation.target
             enlist(state, retaliation.unit, state.tick - 1)
     state.retaliation_count = 0

@@ -2,13 +2,14 @@
 
 It departs from ELF's in two ways that leave the statistics of play as they were: a unit reuses only
 its own answers, and A* is guided by Manhattan distance in place of a learned table.
+Every goal must be a point on the map.
 """
 
 import math
 
 import numpy as np
 
-from playout.games.rts.space import cell_of, centre_of, is_free, is_wall, line_of
+from playout.games.rts.space import cell_of, centre_of, is_free, is_wall, line_of, overlaps_a_body
 from playout.games.rts.world import NONE, SIZE, squared_distance
 from playout.games.rule import Record, rule
 
@@ -34,7 +35,10 @@ def waypoint(state: Record, scratch: Record, mover: int, x: float, y: float) -> 
 @rule
 def plan(state: Record, scratch: Record, mover: int, x: float, y: float) -> int:
     """Return the route's cell that is nearest the goal and has a clear line from the mover."""
-    if is_clear_line(state, scratch, mover, x, y) or not find_route(state, scratch, mover, x, y):
+    if is_clear_line(state, scratch, mover, x, y):
+        return NONE
+    if not find_route(state, scratch, mover, x, y):
+        state.units[mover].route.start = NONE  # Not remembered: a gap may open at any tick.
         return NONE
     cell = cell_of(x, y)
     while scratch.came_from[cell] != NONE:
@@ -66,7 +70,10 @@ def is_clear_line(state: Record, scratch: Record, mover: int, x: float, y: float
             next_row = crossing(unit.y, step_y, row, last_row, samples)
         if column == last_column and row == last_row:
             break
-        if not is_free(state, scratch, unit.x + sample * step_x, unit.y + sample * step_y, mover):
+        # The counted cell is tested for a wall, as a sample on its border may round to the last.
+        if is_wall(state, column, row) or overlaps_a_body(
+            state, scratch, unit.x + sample * step_x, unit.y + sample * step_y, mover
+        ):
             return False
     return True
 
@@ -83,7 +90,7 @@ def crossing(origin: float, step: float, line: int, last_line: int, samples: int
 
 @rule
 def find_route(state: Record, scratch: Record, mover: int, x: float, y: float) -> bool:
-    """Run A* from the mover to (x, y). The route is left in `came_from`, from the goal back."""
+    """Find a shortest route to (x, y) by A*, and leave it in `came_from`, from the goal back."""
     unit = state.units[mover]
     start, goal = cell_of(unit.x, unit.y), cell_of(x, y)
     for cell in range(CELLS):
@@ -95,16 +102,17 @@ def find_route(state: Record, scratch: Record, mover: int, x: float, y: float) -
         waiting -= 1
         if cell == goal:
             return True
+        distance = scratch.distance[cell] + 1
         for right, down in NEIGHBOURS:
             column, row = cell % SIZE + right, cell // SIZE + down
             neighbour = row * SIZE + column
             if not (0 <= column < SIZE and 0 <= row < SIZE):
                 continue
-            if scratch.came_from[neighbour] != _UNREACHED:
+            is_reached = scratch.came_from[neighbour] != _UNREACHED
+            if is_reached and scratch.distance[neighbour] <= distance:
                 continue
             if neighbour != goal and is_obstacle(state, scratch, mover, column, row):
                 continue
-            distance = scratch.distance[cell] + 1
             scratch.came_from[neighbour], scratch.distance[neighbour] = cell, distance
             push(scratch.frontier, waiting, priority(neighbour, distance, goal))
             waiting += 1

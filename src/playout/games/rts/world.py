@@ -121,7 +121,7 @@ def scratch_fields(max_units: int, max_projectiles: int) -> dict[str, object]:
         "effects": (EFFECT, max_effects),
         "came_from": ("i2", SIZE * SIZE),
         "distance": ("i2", SIZE * SIZE),
-        "frontier": ("i8", SIZE * SIZE),
+        "frontier": ("i8", 2 * SIZE * SIZE),  # A* shortens its way to a cell once at most.
     }
 
 
