@@ -151,6 +151,8 @@ class Schedule:
             state[f"returned.{place}"] = games
             if episodes is not None:
                 state[f"episodes.{place}"] = episodes
+        for number, sheet in enumerate(self._board.sheets.values()):
+            state[f"final_s.{number}"] = sheet.final_s[self._just_ended()]
         for collector in self.collectors:
             state |= under(f"groups.{collector.route.name}.", collector.state())
         return state
@@ -159,12 +161,18 @@ class Schedule:
         """Continue from `state`. The pool holds its games already, and none has been started."""
         self._unstarted = []
         self.players_changed()
+        for number, sheet in enumerate(self._board.sheets.values()):
+            sheet.final_s[self._just_ended()] = state[f"final_s.{number}"]
         for collector in self.collectors:
             collector.load_state(within(f"groups.{collector.route.name}.", state))
         for place in range(len(within("returned.", state))):
             self._returned.append((state[f"returned.{place}"], state.get(f"episodes.{place}")))
         for place in range(len(within("rounds.", state))):
             self._add_round(state[f"rounds.{place}"])
+
+    def _just_ended(self) -> np.ndarray:
+        """Flag the slots whose `final_s` counts. No snapshot has it: their games have moved on."""
+        return self._board.slots["closes"] & (self._board.slots["ending"] != 0)
 
     def _start(self) -> None:
         while self._unstarted:

@@ -42,5 +42,7 @@ def run(arguments: list[str]) -> int:
         return 0
     if name not in COMMANDS:
         raise unknown("command", name, COMMANDS)
+    # PyTorch's idle threads otherwise spin for milliseconds, on cores that the games need.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     sys.path.append(os.curdir)  # So that `module:Name` finds a module in the working folder.
     return importlib.import_module(f"playout.cli.{name}").run(arguments[1:])

@@ -46,7 +46,10 @@ class Options:
 
     def __post_init__(self) -> None:
         for name, annotation in option_types(type(self)).items():
-            object.__setattr__(self, name, checked(name, getattr(self, name), annotation))
+            object.__setattr__(self, name, self._checked(name, annotation))
+
+    def _checked(self, name: str, annotation: Any) -> Any:
+        return checked(name, getattr(self, name), annotation)
 
 
 @functools.cache

@@ -1,9 +1,12 @@
 """Make a rule callable from Python as machine code."""
 
 import hashlib
+import linecache
 import re
 import threading
+import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal
 
 import numba
@@ -57,6 +60,9 @@ def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, tit
         kernel.compile(signature)
     except NumbaError as error:
         raise PlayoutError(f"The rules of {title} do not compile. {_cause(error)}") from error
+    except KeyError as error:  # How Numba reports a field that a record does not have.
+        cause = f"{_last_place(error)}. The record has no field {error}."
+        raise PlayoutError(f"The rules of {title} do not compile. {cause}") from error
     kernel.disable_compile()
     return kernel
 
@@ -64,17 +70,27 @@ def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, tit
 _LABEL_LENGTH = 16
 
 
+def _last_place(error: Exception) -> str:
+    """Return the line of a rule that Numba was working on, which its frames know."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    place = [frame.f_locals["constraint"].loc for frame in frames if "constraint" in frame.f_locals][-1]
+    source = linecache.getline(place.filename, place.line).strip()
+    return f"{place.filename}, line {place.line}: `{source}`"
+
+
 def _cause(error: Exception) -> str:
     """Cut Numba's report down to the innermost failure and the line that caused it."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     text = re.sub(rf"_[0-9a-f]{{{_LABEL_LENGTH}}}\b", "", text)
     text = re.sub(r"Record\(.*\)", "a record", text)
-    place = re.search(r'File "(.+?)", line (\d+):\n(?:.*\n)*?(.*)\n\s*\^', text)
+    places = re.finditer(r'File "(.+?)", line (\d+):\n(?:.*\n)*?(.*)\n\s*\^', text)
+    place = next((place for place in places if "numba" not in Path(place[1]).parts), None)
     before = text[: place.start()] if place else text
     innermost = re.split(r"Failed in nopython mode pipeline.*", before)[-1]
     reason = " ".join(innermost.split("There are")[0].split("During:")[0].split())
-    if "NRT required" in text:
-        reason = "It allocates memory, which rules cannot do; declare a scratch record instead."
-    if "Only accept returning of array" in text:
-        reason = "A rule that returns part of an array must be annotated `-> np.ndarray`."
+    if "NRT required" in text or "Only accept returning of array" in text:
+        reason = (
+            "It allocates memory, which rules cannot do (use a loop, or a scratch record), or it "
+            "returns part of an array without being annotated `-> np.ndarray`."
+        )
     return f"{place[1]}, line {place[2]}: `{place[3].strip()}`. {reason}" if place else reason

@@ -110,6 +110,10 @@ class Game(Options, ABC):
         super().__post_init__()
         self.lineup(self.players)
 
+    def _checked(self, name: str, annotation: Any) -> Any:
+        # Players may be objects even where a subclass annotates its default as text.
+        return self.players if name == "players" else super()._checked(name, annotation)
+
     @abstractmethod
     def describe(self) -> Facts: ...
 
@@ -165,6 +169,8 @@ class Game(Options, ABC):
         """Return `player` with its settings in their proper types, or raise."""
         if player.type not in self.player_types() and ":" not in player.type:
             raise unknown("player type", player.type, self.player_types())
+        if {",", ";"} & set(player.type + player.name):
+            raise PlayoutError(f"In the player '{player}': a type or name cannot hold ',' or ';'.")
         if player.load and player.type != AI_NN:
             raise PlayoutError(f"In the player '{player}': only {AI_NN} can load a checkpoint.")
         settings = self.settings(player)

@@ -15,7 +15,7 @@ class Categorical:
     """One or several independent choices. `pi` holds their probabilities side by side."""
 
     def __init__(self, action: Discrete, log_pi: Tensor) -> None:
-        self._action, self.log_pi = action, log_pi
+        self.action, self.log_pi = action, log_pi
 
     @classmethod
     def from_logits(cls, action: Discrete, logits: Tensor, legal: Tensor) -> "Categorical":
@@ -32,9 +32,9 @@ class Categorical:
 
     def log_probs(self, action: Tensor) -> Tensor:
         """Return [..., choices]: the log-probability of each choice of `action`."""
-        if not self._action.shape:
+        if not self.action.shape:
             return self.log_pi.gather(-1, action.unsqueeze(-1))
-        sizes = torch.tensor(self._action.sizes, device=action.device)
+        sizes = torch.tensor(self.action.sizes, device=action.device)
         return self.log_pi.gather(-1, action + sizes.cumsum(0) - sizes)
 
     def log_prob(self, action: Tensor) -> Tensor:
@@ -46,21 +46,21 @@ class Categorical:
     def sample(self, generator: torch.Generator) -> Tensor:
         draws = [
             torch.multinomial(part.reshape(-1, part.shape[-1]), 1, generator=generator)
-            for part in self.pi.split(self._action.sizes, -1)
+            for part in self.pi.split(self.action.sizes, -1)
         ]
-        return _join(draws).reshape(*self.log_pi.shape[:-1], *self._action.shape)
+        return _join(draws).reshape(*self.log_pi.shape[:-1], *self.action.shape)
 
     def greedy(self) -> "Categorical":
         parts = [
             torch.full_like(part, _MASKED).scatter(-1, part.argmax(-1, keepdim=True), 0.0)
-            for part in self.log_pi.split(self._action.sizes, -1)
+            for part in self.log_pi.split(self.action.sizes, -1)
         ]
-        return Categorical(self._action, _join(parts))
+        return Categorical(self.action, _join(parts))
 
     def mixed_with_uniform(self, share: float, legal: Tensor) -> "Categorical":
         """Return the distribution in which each choice is, with probability `share`, uniform."""
-        uniform = Categorical.from_logits(self._action, torch.zeros_like(self.log_pi), legal)
-        return Categorical.from_pi(self._action, torch.lerp(self.pi, uniform.pi, share))
+        uniform = Categorical.from_logits(self.action, torch.zeros_like(self.log_pi), legal)
+        return Categorical.from_pi(self.action, torch.lerp(self.pi, uniform.pi, share))
 
 
 class ClippedGaussian:
@@ -70,7 +70,7 @@ class ClippedGaussian:
     """
 
     def __init__(self, action: Continuous, pi: Tensor) -> None:
-        self._action, self.pi = action, pi
+        self.action, self.pi = action, pi
         self._mean, self._log_std = pi.chunk(2, -1)
         self._low, self._high = pi.new_tensor(action.low), pi.new_tensor(action.high)
 
@@ -93,7 +93,7 @@ class ClippedGaussian:
 
     def greedy(self) -> "ClippedGaussian":
         no_spread = torch.full_like(self._log_std, -math.inf)
-        return ClippedGaussian(self._action, torch.cat([self._mean, no_spread], -1))
+        return ClippedGaussian(self.action, torch.cat([self._mean, no_spread], -1))
 
 
 Distribution = Categorical | ClippedGaussian

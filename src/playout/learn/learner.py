@@ -4,10 +4,12 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from playout.batching.group import Batch
+from playout.batching.keys import unpack
 from playout.batching.params import Params
 from playout.batching.tensors import find_device
 from playout.common.errors import PlayoutError
@@ -36,6 +38,9 @@ class Learner:
         self.actor = Policy(
             copy.deepcopy(self.network), sampler, derive_seed(options.seed, _ACTIONS)
         )
+        blank = unpack(np.zeros((2, *params.observation_shape), params.observation.dtype), np.asarray)
+        trial = {"s": blank, "legal": np.ones((2, params.action.mask_width), np.bool_)}
+        Policy(self.actor.network, sampler, seed=0)(trial)  # A misfit fails before a run is begun.
         self.method = parts["method"].instance(sections["method"])
         self._generator = torch.Generator(device).manual_seed(derive_seed(options.seed, _UPDATES))
         self._weights = list(self.network.parameters())

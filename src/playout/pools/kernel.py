@@ -325,7 +325,8 @@ def log_life(t: Tables, game: Index, index: int, ending: int) -> None:
 
 @rule(inline=True)
 def report(ledger: Record, fault: Fault, seat: int) -> None:
-    ledger.fault, ledger.fault_seat = fault.value, seat
+    if not ledger.fault:
+        ledger.fault, ledger.fault_seat = fault.value, seat
 
 
 @rule(inline=True)

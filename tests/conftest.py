@@ -1,0 +1,21 @@
+import os
+
+import hypothesis
+import pytest
+
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # A busy machine must not slow the tests a hundredfold.
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, and return its exit code, output and errors."""
+    from playout.cli.main import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
