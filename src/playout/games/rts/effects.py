@@ -32,7 +32,7 @@ def apply_effects(state: Record, config: Record, scratch: Record) -> bool:
     for index in range(scratch.effect_count):
         effect = scratch.effects[index]
         if effect.kind == Effect.MOVE:
-            if not overlaps_a_body(state, scratch, effect.x, effect.y, effect.unit):
+            if not overlaps_a_body(scratch, effect.x, effect.y, effect.unit):
                 place_body(state, scratch, effect.unit, effect.x, effect.y)
         else:
             apply_rare_effect(state, config, scratch, effect)

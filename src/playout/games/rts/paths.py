@@ -72,7 +72,7 @@ def is_clear_line(state: Record, scratch: Record, mover: int, x: float, y: float
             break
         # The counted cell is tested for a wall, as a sample on its border may round to the last.
         if is_wall(state, column, row) or overlaps_a_body(
-            state, scratch, unit.x + sample * step_x, unit.y + sample * step_y, mover
+            scratch, unit.x + sample * step_x, unit.y + sample * step_y, mover
         ):
             return False
     return True

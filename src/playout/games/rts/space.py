@@ -1,18 +1,20 @@
 """Cells, bodies and which points are free.
 
-Every unit is a disc of diameter 0.5. To find those near a point, the scratch files them in a grid
-of buckets; a rule that asks about free points calls `file_bodies` first.
+Every unit is a disc of diameter 0.5. The scratch holds their centres as plain arrays, so that one
+vector instruction tests eight of them against a point; that beats a grid, whose branches the
+processor cannot predict. A rule that asks about free points calls `file_bodies` first.
 """
 
 import numpy as np
 
-from playout.games.rts.world import BUCKETS, NONE, SIDES, SIZE, army, squared_distance
+from playout.games.rts.world import BODY_BLOCK, NONE, SIDES, SIZE, army
 from playout.games.rule import Record, rule
 
 BODY = 0.5
 LOW_EDGE, HIGH_EDGE = -1.5, SIZE - 0.5
 """Cells are found by truncation, so row and column 0 reach one further out than the others."""
-_BUCKET_MARGIN = 2.0
+FAR_AWAY = 1e6
+_BODY_SQUARED = np.float32(BODY * BODY)
 
 SPAWN_OFFSETS = np.array(
     [
@@ -46,36 +48,22 @@ def is_wall(state: Record, column: int, row: int) -> bool:
 
 
 @rule(inline=True)
-def bucket_of(x: float, y: float) -> np.uint64:
-    # Unsigned, which spares the compiled code a test for a negative index.
-    return np.uint64(int(y + _BUCKET_MARGIN) * BUCKETS + int(x + _BUCKET_MARGIN))
-
-
-@rule(inline=True)
 def file_body(state: Record, scratch: Record, number: int) -> None:
     unit = state.units[number]
-    bucket = bucket_of(unit.x, unit.y)
-    scratch.next_body[number] = scratch.first_body[bucket]
-    scratch.first_body[bucket] = number
+    scratch.body_x[number], scratch.body_y[number] = unit.x, unit.y
+    scratch.bodies_end = max(scratch.bodies_end, (number // BODY_BLOCK + 1) * BODY_BLOCK)
 
 
 @rule(inline=True)
-def unfile_body(state: Record, scratch: Record, number: int) -> None:
-    unit = state.units[number]
-    bucket = bucket_of(unit.x, unit.y)
-    before = scratch.first_body[bucket]
-    if before == number:
-        scratch.first_body[bucket] = scratch.next_body[number]
-        return
-    while scratch.next_body[before] != number:
-        before = scratch.next_body[before]
-    scratch.next_body[before] = scratch.next_body[number]
+def unfile_body(scratch: Record, number: int) -> None:
+    scratch.body_x[number] = scratch.body_y[number] = FAR_AWAY
 
 
 @rule
 def file_bodies(state: Record, scratch: Record) -> None:
-    for bucket in range(BUCKETS * BUCKETS):
-        scratch.first_body[bucket] = NONE
+    scratch.bodies_end = 0
+    for number in range(len(scratch.body_x)):
+        unfile_body(scratch, number)
     for side in range(SIDES):
         for number in army(state, side):
             file_body(state, scratch, number)
@@ -84,26 +72,23 @@ def file_bodies(state: Record, scratch: Record) -> None:
 @rule(inline=True)
 def place_body(state: Record, scratch: Record, number: int, x: float, y: float) -> None:
     unit = state.units[number]
-    changes_bucket = bucket_of(x, y) != bucket_of(unit.x, unit.y)
-    if changes_bucket:
-        unfile_body(state, scratch, number)
     unit.x, unit.y = x, y
-    if changes_bucket:
-        file_body(state, scratch, number)
+    scratch.body_x[number], scratch.body_y[number] = x, y
 
 
 @rule(inline=True)
-def overlaps_a_body(state: Record, scratch: Record, x: float, y: float, ignored: int) -> bool:
-    """Whether any unit but `ignored` is closer than BODY. Such a unit is in one of four buckets."""
-    corner = bucket_of(x - BODY, y - BODY)
-    for offset in (0, 1, BUCKETS, BUCKETS + 1):
-        number = scratch.first_body[corner + np.uint64(offset)]
-        while number >= 0:
-            other = state.units[number]
-            if number != ignored and squared_distance(x, y, other.x, other.y) < BODY * BODY:
-                return True
-            number = scratch.next_body[number]
-    return False
+def touches(scratch: Record, number: int, x: float, y: float) -> bool:
+    across, down = scratch.body_x[number] - np.float32(x), scratch.body_y[number] - np.float32(y)
+    return across * across + down * down < _BODY_SQUARED
+
+
+@rule(inline=True)
+def overlaps_a_body(scratch: Record, x: float, y: float, ignored: int) -> bool:
+    """Whether any unit but `ignored` is closer than BODY."""
+    touching = np.int32(0)
+    for number in range(scratch.bodies_end):
+        touching = np.int32(touching + touches(scratch, number, x, y))
+    return touching > (ignored != NONE and touches(scratch, ignored, x, y))
 
 
 @rule
@@ -113,7 +98,7 @@ def is_free(state: Record, scratch: Record, x: float, y: float, ignored: int) ->
         return False
     if is_wall(state, line_of(x), line_of(y)):
         return False
-    return not overlaps_a_body(state, scratch, x, y, ignored)
+    return not overlaps_a_body(scratch, x, y, ignored)
 
 
 @rule

@@ -35,7 +35,7 @@ def create_unit(
 def remove_unit(state: Record, scratch: Record, number: int) -> None:
     """Take a unit out of the world, with every reference to it, so that its number is free."""
     unit = state.units[number]
-    unfile_body(state, scratch, number)
+    unfile_body(scratch, number)
     unit.exists = False
     end_order(scratch, unit)
     kept = 0
@@ -69,6 +69,7 @@ def unless(number: int, gone: int) -> int:
 @rule(inline=True)
 def clear_command(command: Record) -> None:
     command.order, command.target, command.home = Order.IDLE, NONE, NONE
+    command.x = command.y = command.product = 0
 
 
 @rule(inline=True)

@@ -81,8 +81,8 @@ class Effect(IntEnum):
 
 EFFECT = record(x="f8", y="f8", amount="i4", unit="i2", source="i2", kind="i1", product="i1")
 
-BUCKETS = 32
-"""Bodies are filed in a square grid of this width, which overhangs the map on every side."""
+BODY_BLOCK = 32
+"""Bodies are tested in whole blocks of this many. A game's most units are a multiple of it."""
 
 
 def world_fields(kinds: int, max_units: int, max_projectiles: int) -> dict[str, object]:
@@ -116,8 +116,9 @@ def scratch_fields(max_units: int, max_projectiles: int) -> dict[str, object]:
     return {
         "effect_count": "i4",
         "orders_ended": "?",
-        "first_body": ("i2", BUCKETS * BUCKETS),
-        "next_body": ("i2", max_units),
+        "bodies_end": "u4",
+        "body_x": ("f4", max_units),
+        "body_y": ("f4", max_units),
         "effects": (EFFECT, max_effects),
         "came_from": ("i2", SIZE * SIZE),
         "distance": ("i2", SIZE * SIZE),

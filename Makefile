@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: train test lint wheel-test bench
+
+train: $(READY)
+	$(BIN)/playout train minirts $(FLAGS)
+
+test: $(READY)
+	$(BIN)/pytest $(FLAGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel-test: $(READY)
+	PYTHON=$(PYTHON) bash .ci/wheel-test
+
+bench: $(READY)
+	$(BIN)/python benchmarks/minirts.py
+	$(BIN)/python benchmarks/cartpole.py
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
