@@ -15,7 +15,9 @@ def train(out, *flags):
     """Run the command, and return the megabytes that it held after each half minute (Linux)."""
     command = [sys.executable, "-m", "playout", "train", "minirts", "--quiet", "--out", out]
     memory = []
-    with subprocess.Popen([*command, "--num_eval", "10000", *flags], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*command, "--num_eval", "10000", *flags], stdout=subprocess.DEVNULL
+    ) as process:
         began = time.monotonic()
         while process.poll() is None:
             if time.monotonic() - began > 30 * (len(memory) + 1):

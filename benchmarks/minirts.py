@@ -34,7 +34,9 @@ def fresh_process(cache, num_games, batches, use_numpy=True):
     """Return the seconds and peak megabytes of a new Python process that plays some batches."""
     program = FIRST_STEPS.format(num_games, use_numpy, batches)
     began = time.perf_counter()
-    output = subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"PLAYOUT_CACHE": cache})
+    output = subprocess.check_output(
+        [sys.executable, "-c", program], env=os.environ | {"PLAYOUT_CACHE": cache}
+    )
     return time.perf_counter() - began, float(output)
 
 
@@ -43,8 +45,15 @@ def main():
     compare("Ticks, SIMPLE v SIMPLE at fs 50", ("Y", yardstick), {"one core": one_core})
 
     with multiprocessing.get_context("spawn").Pool(2) as pool:
-        processes = ("two processes", lambda: sum(pool.starmap(engine_speed, [(SCRIPTS, options(0))] * 2)))
-        compare("The same on two cores", processes, {"two threads": partial(engine_speed, SCRIPTS, options(2))})
+        processes = (
+            "two processes",
+            lambda: sum(pool.starmap(engine_speed, [(SCRIPTS, options(0))] * 2)),
+        )
+        compare(
+            "The same on two cores",
+            processes,
+            {"two threads": partial(engine_speed, SCRIPTS, options(2))},
+        )
 
     # Only the games' first thousands of ticks fit into a short run of many games, so few are used.
     for workers in (0, 2):
@@ -53,8 +62,12 @@ def main():
             f"Ticks, random actions v SIMPLE at fs 50, {workers} workers",
             ("engine alone", partial(engine_speed, LEARNER, settings)),
             {
-                "GameContext, NumPy": lambda s=settings: context_speed(LEARNER, s, use_numpy=True)[0],
-                "GameContext, torch": lambda s=settings: context_speed(LEARNER, s, use_numpy=False)[0],
+                "GameContext, NumPy": lambda s=settings: context_speed(LEARNER, s, use_numpy=True)[
+                    0
+                ],
+                "GameContext, torch": lambda s=settings: context_speed(LEARNER, s, use_numpy=False)[
+                    0
+                ],
             },
             turns=3,
         )
@@ -62,8 +75,12 @@ def main():
     with tempfile.TemporaryDirectory() as cache:
         print(f"First step with an empty cache: {fresh_process(cache, 1, 2)[0]:.1f} s")
         for label, use_numpy in (("NumPy", True), ("torch", False)):
-            print(f"First step afterwards, {label}: {fresh_process(cache, 1, 2, use_numpy)[0]:.1f} s")
-            print(f"Peak memory of 4096 games, {label}: {fresh_process(cache, 4096, 60, use_numpy)[1]:.0f} MB")
+            print(
+                f"First step afterwards, {label}: {fresh_process(cache, 1, 2, use_numpy)[0]:.1f} s"
+            )
+            print(
+                f"Peak memory of 4096 games, {label}: {fresh_process(cache, 4096, 60, use_numpy)[1]:.0f} MB"
+            )
 
 
 if __name__ == "__main__":

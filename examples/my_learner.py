@@ -23,7 +23,9 @@ class Shallow(nn.Module):
 
     def __init__(self, params, options):
         super().__init__()
-        self.trunk = nn.Sequential(nn.Linear(params.observation_shape[0], options.hidden), nn.Tanh())
+        self.trunk = nn.Sequential(
+            nn.Linear(params.observation_shape[0], options.hidden), nn.Tanh()
+        )
         self.policy = nn.Linear(options.hidden, params.num_action)
         self.value = nn.Linear(options.hidden, 1)
 

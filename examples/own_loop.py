@@ -18,7 +18,9 @@ def act(batch):
 
 def learn(batch):
     rewards = batch["r"][:-1]  # The last row comes again, as the first of the next window.
-    print(f"s is {list(batch['s'].shape)}; {(rewards > 0).sum()} wins, {(rewards < 0).sum()} losses")
+    print(
+        f"s is {list(batch['s'].shape)}; {(rewards > 0).sum()} wins, {(rewards < 0).sum()} losses"
+    )
 
 
 with playout.GameContext(game, groups, num_games=256, seed=0) as context:

@@ -19,7 +19,9 @@ def open_context(game, groups=None, **options):
 def steady_actions(batch):
     """Pick legal actions that depend on the decision alone, and not on the batch that it is in."""
     legal = np.asarray(batch["legal"])
-    mixed = sum(np.asarray(batch[key]) * step for key, step in zip(WHEN, (7, 3, 5, 11, 13), strict=True))
+    mixed = sum(
+        np.asarray(batch[key]) * step for key, step in zip(WHEN, (7, 3, 5, 11, 13), strict=True)
+    )
     skip = (mixed * 2654435761 >> 7) % legal.sum(1)
     return (legal.cumsum(1) > skip[:, None]).argmax(1)
 

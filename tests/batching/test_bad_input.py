@@ -54,7 +54,10 @@ def test_a_masked_action_is_refused():
     ("continuous", "action"), [(False, [0, 0]), (False, [3, 1]), (True, [1.5]), (True, [np.nan])]
 )
 def test_each_choice_and_each_number_of_an_action_is_checked(continuous, action):
-    with open_context(Aim(continuous=continuous)) as context, pytest.raises(PlayoutError, match="illegal"):
+    with (
+        open_context(Aim(continuous=continuous)) as context,
+        pytest.raises(PlayoutError, match="illegal"),
+    ):
         context.steps(context.wait(), {"a": [action] * 8})
 
 
@@ -127,7 +130,9 @@ def test_calls_out_of_turn_raise_instead_of_hanging():
 
 
 def test_several_batches_can_be_out_at_once_and_answered_in_any_order():
-    with open_context(Counter(), {"actor": Group(batchsize=2, input=["s", "id"], reply=["a"])}) as context:
+    with open_context(
+        Counter(), {"actor": Group(batchsize=2, input=["s", "id"], reply=["a"])}
+    ) as context:
         batches = [context.wait() for _ in range(4)]
         for batch in reversed(batches):
             context.steps(batch, {"a": batch["id"] % 3})

@@ -48,7 +48,9 @@ def test_every_ending_gives_the_last_observation_and_the_next_first_one(by_limit
 
 def test_an_actor_sees_the_previous_row_in_last_r_and_last_terminal():
     actor = Group(input=["legal", *WHEN, "last_r", "last_terminal"], reply=["a"], player="first")
-    with open_context(Relay(players="type=AI_NN,name=first;type=AI_LAST"), {"actor": actor}, num_games=1) as context:
+    with open_context(
+        Relay(players="type=AI_NN,name=first;type=AI_LAST"), {"actor": actor}, num_games=1
+    ) as context:
         rows = rows_of(drive(context, 5)["actor"])
     assert [(row["last_r"], row["last_terminal"]) for row in rows] == [
         (0, False),

@@ -8,7 +8,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from recording import WHEN, common_decisions, drive, open_context, rows_of, steady_actions, windows_of
+from recording import (
+    WHEN,
+    common_decisions,
+    drive,
+    open_context,
+    rows_of,
+    steady_actions,
+    windows_of,
+)
 from toy_games import Counter, Pond, Relay
 
 import playout
@@ -32,7 +40,9 @@ def test_a_snapshot_plays_on_alike_in_another_process(game):
         message = pickle.dumps((game, context.snapshot(range(8))))
         here = drive(context, 100)["actor"]
     command = [sys.executable, "-c", REPLAY]
-    there = subprocess.run(command, input=message, stdout=subprocess.PIPE, check=True, cwd=Path(__file__).parents[1])
+    there = subprocess.run(
+        command, input=message, stdout=subprocess.PIPE, check=True, cwd=Path(__file__).parents[1]
+    )
     np.testing.assert_equal(pickle.loads(there.stdout), here)
 
 
@@ -82,11 +92,16 @@ def test_cutting_games_short_spares_the_others_and_never_joins_two_episodes(
             context.steps(out, {"a": steady_actions(out)})
         after = drive(context, 200)
     ours, theirs = common_decisions(after["actor"], undisturbed, at_least=10)
-    assert [row for row in ours if row["id"] not in ids] == [row for row in theirs if row["id"] not in ids]
+    assert [row for row in ours if row["id"] not in ids] == [
+        row for row in theirs if row["id"] not in ids
+    ]
     for window in windows_of(windows + after["train"]):
         for row, following in itertools.pairwise(window):
             if not (row["terminal"] or row["truncated"]):
-                assert [following[key] for key in WHEN] == [*(row[key] for key in WHEN[:-1]), row["seq"] + 1]
+                assert [following[key] for key in WHEN] == [
+                    *(row[key] for key in WHEN[:-1]),
+                    row["seq"] + 1,
+                ]
 
 
 def test_a_reset_truncates_the_last_row_and_starts_the_next_episode():
@@ -140,7 +155,9 @@ def test_assign_seats_other_players_from_the_next_episode_in_the_named_games_onl
 
 def test_a_group_can_wait_for_a_player_who_is_assigned_later():
     inputs = ["legal", *WHEN]
-    groups = {name: Group(input=inputs, reply=["a"], player=name) for name in ("first", "second", "rival")}
+    groups = {
+        name: Group(input=inputs, reply=["a"], player=name) for name in ("first", "second", "rival")
+    }
     with playout.GameContext(Relay(), groups, num_games=2, use_numpy=True) as context:
         context.assign([1], "type=AI_NN,name=first;type=AI_NN,name=rival")
         seen = drive(context, 10)

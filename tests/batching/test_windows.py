@@ -91,7 +91,9 @@ def test_each_life_arrives_whole_with_its_own_identity_and_return():
     assert len({tuple(life[0][name] for name in LIFE) for life in lives}) == len(lives) > 500
     for life in lives:
         last, entry = life[-1], scores[tuple(life[0][name] for name in LIFE)]
-        assert [row["s"]["age"] for row in life] == [row["seq"] for row in life] == [*range(len(life))]
+        assert (
+            [row["s"]["age"] for row in life] == [row["seq"] for row in life] == [*range(len(life))]
+        )
         assert all(row["s"]["tag"] == [last["entity"], last["population"]] for row in life)
         assert [ended(row) for row in life] == [False] * (len(life) - 1) + [True]
         # The dead are terminated, and those who outlast the pond are truncated.
@@ -104,7 +106,12 @@ def test_each_life_arrives_whole_with_its_own_identity_and_return():
 
 def test_a_life_longer_than_t_arrives_in_pieces():
     windows, _ = play(Counter(short=7, long=7), Group(lives=True, T=3, input=KEYS), 40, num_games=1)
-    assert [[row["seq"] for row in piece] for piece in windows[:4]] == [[0, 1, 2], [3, 4, 5], [6], [0, 1, 2]]
+    assert [[row["seq"] for row in piece] for piece in windows[:4]] == [
+        [0, 1, 2],
+        [3, 4, 5],
+        [6],
+        [0, 1, 2],
+    ]
 
 
 def test_a_long_life_arrives_whole():
@@ -121,7 +128,9 @@ def test_a_population_has_its_own_groups():
     }
     with open_context(Pond(), groups) as context:
         seen = drive(context, 100)
-    populations = {name: set(np.concatenate([b["population"].ravel() for b in seen[name]])) for name in groups}
+    populations = {
+        name: set(np.concatenate([b["population"].ravel() for b in seen[name]])) for name in groups
+    }
     assert populations == {"actor": {0}, "other actor": {1}, "train": {1}}
 
 

@@ -49,7 +49,9 @@ def problem_of(game, rounds=30):
     return list(check_game(game, CheckOptions(num_games=4, rounds=rounds)))[-1].problem
 
 
-@pytest.mark.parametrize("name", ["cartpole", "connect_four", "toy_games:Pond", "toy_games:Relay", "toy_games:Aim"])
+@pytest.mark.parametrize(
+    "name", ["cartpole", "connect_four", "toy_games:Pond", "toy_games:Relay", "toy_games:Aim"]
+)
 def test_sound_games_pass(name):
     assert problem_of(playout.make(name)) is None
 
@@ -69,7 +71,10 @@ def test_minirts_passes():
         ({"step": "playout.win(state, 0)"}, "has_winner=True"),
         ({"step": "state.seats[0].must_act = False"}, "no seat was asked"),
         ({"step": "playout.earn(state, 0, 1e308 * 10 * state.time)"}, "not a finite number"),
-        ({"step": "state.small[1] = 1; state.cells[0] = state.small[0] - state.small[1] > 0"}, "Compiled against plain"),
+        (
+            {"step": "state.small[1] = 1; state.cells[0] = state.small[0] - state.small[1] > 0"},
+            "Compiled against plain",
+        ),
         ({"observe": "state.cells[1] += 1"}, "may only read the state"),
         ({"observe": "out[0] *= 2"}, "holds 10.0"),
         ({"dead_end": 4}, r"game \d of Flawed, seat 0 must act, but its mask allows no action"),

@@ -80,7 +80,9 @@ def contents(folder):
         ("eval cartpole", "needs a trained network"),
     ],
 )
-def test_bad_input_gives_one_error_with_the_cause_and_writes_nothing(command, cause, cli, original, monkeypatch):
+def test_bad_input_gives_one_error_with_the_cause_and_writes_nothing(
+    command, cause, cli, original, monkeypatch
+):
     monkeypatch.chdir(original)
     before = contents(original)
     code, output, errors = cli(*shlex.split(command))

@@ -42,7 +42,9 @@ def project(tmp_path):
 def launch(project, cache="cache"):
     environment = os.environ | {"PLAYOUT_CACHE": str(project / cache)}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-B", "main.py"], cwd=project, env=environment, **pipes)
+    return subprocess.Popen(
+        [sys.executable, "-B", "main.py"], cwd=project, env=environment, **pipes
+    )
 
 
 def outcome(process):

@@ -16,11 +16,17 @@ def stumble(s):
 
 @pytest.mark.parametrize("policy", [balance, stumble])
 def test_whole_episodes_equal_gymnasiums_from_the_same_state(policy):
-    lives = Group(lives=True, batchsize=1, input=["id", "game_counter", "s", "a", "r", "terminal", "truncated", "final_s"])
+    lives = Group(
+        lives=True,
+        batchsize=1,
+        input=["id", "game_counter", "s", "a", "r", "terminal", "truncated", "final_s"],
+    )
     with open_context("cartpole", {"lives": lives}, max_episodes=1) as context:
         starts, episodes = context.snapshot().states, []
         context.reg_callback("actor", lambda batch: {"a": policy(batch["s"])})
-        context.reg_callback("lives", lambda batch: episodes.append({key: batch[key][:, 0] for key in batch}))
+        context.reg_callback(
+            "lives", lambda batch: episodes.append({key: batch[key][:, 0] for key in batch})
+        )
         while context.run():
             pass
     assert len(episodes) == 8
@@ -39,7 +45,9 @@ def test_whole_episodes_equal_gymnasiums_from_the_same_state(policy):
 
 
 def test_starts_are_uniform_within_five_hundredths():
-    with open_context("cartpole", {"actor": Group(batchsize=20_000, reply=["a"])}, num_games=20_000) as context:
+    with open_context(
+        "cartpole", {"actor": Group(batchsize=20_000, reply=["a"])}, num_games=20_000
+    ) as context:
         s = context.wait()["s"]
     assert np.abs(s).max() <= 0.05
     np.testing.assert_allclose(s.std(0), 0.1 / 12**0.5, rtol=0.02)

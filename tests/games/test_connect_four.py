@@ -20,7 +20,9 @@ def test_random_games_agree_with_a_look_at_all_69_lines():
 
     def act(batch):
         actions = (rng.random(batch["legal"].shape) * batch["legal"]).argmax(1)
-        for row, (game, seat, action) in enumerate(zip(batch["id"], batch["seat"], actions, strict=True)):
+        for row, (game, seat, action) in enumerate(
+            zip(batch["id"], batch["seat"], actions, strict=True)
+        ):
             board = boards[game]
             assert seat == np.count_nonzero(board) % 2
             np.testing.assert_equal(batch["s"][row], [board == seat + 1, board == 2 - seat])
@@ -29,7 +31,9 @@ def test_random_games_agree_with_a_look_at_all_69_lines():
             has_won = any(all(board[cell] == seat + 1 for cell in line) for line in LINES)
             if has_won or board.all():
                 for other in (0, 1):
-                    expected[game, batch["game_counter"][row], other] = has_won * (1 if other == seat else -1)
+                    expected[game, batch["game_counter"][row], other] = has_won * (
+                        1 if other == seat else -1
+                    )
                 board[:] = 0
         return {"a": actions}
 

@@ -34,7 +34,9 @@ def test_players_survive_being_written_and_read(players):
     assert lineup(format_players(lineup(players))) == lineup(players)
 
 
-@given(st.lists(st.sampled_from(["type", "fs", "fow", "self", "AI_NN", "=", ",", ";", "5", " ", "t"])))
+@given(
+    st.lists(st.sampled_from(["type", "fs", "fow", "self", "AI_NN", "=", ",", ";", "5", " ", "t"]))
+)
 def test_any_text_gives_players_or_a_clear_error(pieces):
     try:
         assert len(lineup("".join(pieces))) in (1, 2)

@@ -20,10 +20,14 @@ def test_the_generator_gives_splitmix64s_published_sequence():
 
 def test_draws_are_uniform_with_both_ends_included():
     rng = filled(RNG)
-    values, counts = np.unique([run_plainly(randint)(rng, -1, 2) for _ in range(4000)], return_counts=True)
+    values, counts = np.unique(
+        [run_plainly(randint)(rng, -1, 2) for _ in range(4000)], return_counts=True
+    )
     assert values.tolist() == [-1, 0, 1, 2]
     np.testing.assert_allclose(counts, 1000, atol=100)
-    assert np.mean([run_plainly(chance)(rng, 0.2) for _ in range(4000)]) == pytest.approx(0.2, abs=0.02)
+    assert np.mean([run_plainly(chance)(rng, 0.2) for _ in range(4000)]) == pytest.approx(
+        0.2, abs=0.02
+    )
 
 
 @pytest.mark.parametrize("spread", [1e-9, 0.02, 0.13, 7.0])

@@ -50,7 +50,9 @@ def test_several_choices_equal_independent_categoricals():
     peers = [torch.distributions.Categorical(logits=part) for part in logits.split([3, 4], -1)]
     a = policy.sample(seeded())
     assert a.shape == (6, 2, 2)
-    torch.testing.assert_close(policy.log_prob(a), sum(p.log_prob(a[..., i]) for i, p in enumerate(peers)))
+    torch.testing.assert_close(
+        policy.log_prob(a), sum(p.log_prob(a[..., i]) for i, p in enumerate(peers))
+    )
     torch.testing.assert_close(policy.entropy(), sum(peer.entropy() for peer in peers))
 
 

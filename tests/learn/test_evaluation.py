@@ -11,15 +11,22 @@ RANDOM = "type=AI_RANDOM"
 
 @pytest.mark.parametrize("num_games", [1, 7, 1024, 100_000])
 def test_exactly_n_games_count_and_short_ones_are_not_favoured(num_games):
-    result = playout.evaluate(Counter(short=1, long=100, players=RANDOM), num_eval=1501, num_games=num_games)
+    result = playout.evaluate(
+        Counter(short=1, long=100, players=RANDOM), num_eval=1501, num_games=num_games
+    )
     assert result.games == 1501
     assert result.mean_length == result.mean_return == pytest.approx(50.5, abs=4)
 
 
 def test_seats_swap_and_each_is_reported():
-    result = playout.evaluate(Relay(), players="type=AI_LAST;type=AI_RANDOM", num_eval=7, num_games=4)
+    result = playout.evaluate(
+        Relay(), players="type=AI_LAST;type=AI_RANDOM", num_eval=7, num_games=4
+    )
     assert (result.wins, result.losses, result.draws, result.win_rate) == (4, 3, 0, 4 / 7)
-    assert [(row["seat"], row["wins"], row["losses"]) for row in result.by_seat] == [(0, 4, 0), (1, 0, 3)]
+    assert [(row["seat"], row["wins"], row["losses"]) for row in result.by_seat] == [
+        (0, 4, 0),
+        (1, 0, 3),
+    ]
 
 
 def test_random_connect_four_gives_the_known_first_move_advantage():
@@ -39,12 +46,22 @@ def test_a_script_against_itself_on_paired_seeds_scores_one_half_and_repeats_are
 
 def test_games_at_the_tick_limit_are_draws_and_are_reported():
     result = playout.evaluate("minirts", players="type=AI_RANDOM,fs=20", max_tick=100, num_eval=10)
-    assert (result.draws, result.truncated, result.win_rate, result.median_length) == (10, 10, 0, 100)
+    assert (result.draws, result.truncated, result.win_rate, result.median_length) == (
+        10,
+        10,
+        0,
+        100,
+    )
 
 
 @pytest.mark.parametrize(
     ("wins", "games", "published"),  # Newcombe (1998), table II, method 3.
-    [(81, 263, (0.2553, 0.3662)), (15, 148, (0.0624, 0.1605)), (0, 20, (0, 0.1611)), (1, 29, (0.0061, 0.1718))],
+    [
+        (81, 263, (0.2553, 0.3662)),
+        (15, 148, (0.0624, 0.1605)),
+        (0, 20, (0, 0.1611)),
+        (1, 29, (0.0061, 0.1718)),
+    ],
 )
 def test_the_interval_is_wilsons(wins, games, published):
     assert wilson_interval(wins / games, games) == pytest.approx(published, abs=1e-4)
@@ -64,14 +81,18 @@ def test_evaluation_never_replays_a_training_game_and_ignores_the_workers():
     seen = set()
     first = playout.evaluate(Counter(), policy=labels, num_eval=64, workers=0)
     assert first == playout.evaluate(Counter(), policy=labels, num_eval=64, workers=3)
-    with playout.GameContext(Counter(), {"actor": playout.Group(reply=["a"])}, num_games=64) as context:
+    with playout.GameContext(
+        Counter(), {"actor": playout.Group(reply=["a"])}, num_games=64
+    ) as context:
         assert len(seen) == 64 and seen.isdisjoint(context.wait()["s"][:, 2].tolist())
 
 
 def test_two_checkpoints_meet_with_the_settings_that_they_trained_with(tmp_path):
     def run(name, fs):
         players = f"type=AI_NN,fs={fs};type=AI_SIMPLE,fs=20"
-        return playout.train("minirts", players=players, steps=0, num_games=2, num_eval=0, out=tmp_path / name).path
+        return playout.train(
+            "minirts", players=players, steps=0, num_games=2, num_eval=0, out=tmp_path / name
+        ).path
 
     players = f"type=AI_NN;type=AI_NN,load={run('b', 70)},fow=f"
     state = torch.get_rng_state()

@@ -66,7 +66,9 @@ def test_lambda_returns_equal_the_weighted_mean_of_n_step_returns(rows, discount
 
 
 @pytest.mark.parametrize(("is_terminal", "expected"), [(False, [10, 10, 10]), (True, [1.9, 1, 10])])
-def test_a_time_limit_bootstraps_from_the_final_observation_and_a_true_end_does_not(is_terminal, expected):
+def test_a_time_limit_bootstraps_from_the_final_observation_and_a_true_end_does_not(
+    is_terminal, expected
+):
     # The next episode's first state is worth -50, which must not leak back across the boundary.
     ends = [False, True, False, False]
     values, flags = [10.0, 10.0, -50.0, 10.0], [end and is_terminal for end in ends]
@@ -141,9 +143,26 @@ def test_with_only_a_time_limit_the_learned_value_is_ten_everywhere(method, tmp_
         def forward(self, s):
             return self.outputs[:3].expand(len(s), 3), self.outputs[3].expand(len(s))
 
-    options = {"discount": 0.9, "lr": 0.03, "lr_halving": 20_000, "num_games": 32, "T": 9, "torch_threads": 1}
-    run = playout.train(Counter(ends_by_limit=True), model=Constant, method=method, steps=200_000, num_eval=0, out=tmp_path, **options)
-    reply = playout.load_policy(run)({"s": torch.zeros(1, 3), "legal": torch.ones(1, 3, dtype=bool)})
+    options = {
+        "discount": 0.9,
+        "lr": 0.03,
+        "lr_halving": 20_000,
+        "num_games": 32,
+        "T": 9,
+        "torch_threads": 1,
+    }
+    run = playout.train(
+        Counter(ends_by_limit=True),
+        model=Constant,
+        method=method,
+        steps=200_000,
+        num_eval=0,
+        out=tmp_path,
+        **options,
+    )
+    reply = playout.load_policy(run)(
+        {"s": torch.zeros(1, 3), "legal": torch.ones(1, 3, dtype=bool)}
+    )
     assert reply["V"].item() == pytest.approx(10, abs=0.1)
 
 
@@ -159,7 +178,9 @@ def test_standardise_tracks_the_mean_and_variance_of_all_it_has_seen():
 def test_elfs_network_has_the_published_shape_and_acts_apart_from_its_batch_mates():
     params = Params(playout.Observation((22, 20, 20)), playout.Discrete(9), 2, 1)
     network = Network(ElfNet(params), params)
-    convolutions = [layer.out_channels for layer in network.modules() if isinstance(layer, nn.Conv2d)]
+    convolutions = [
+        layer.out_channels for layer in network.modules() if isinstance(layer, nn.Conv2d)
+    ]
     assert (convolutions, network.model.heads.policy.weight.shape) == ([64, 64, 64, 22], (9, 550))
     batch = {"s": torch.rand(4, 22, 20, 20), "legal": torch.ones(4, 9, dtype=bool)}
     policy = Policy(network, MaskedSampler(), seed=0)

@@ -25,7 +25,17 @@ def metrics(run):
     ("game", "options", "least"),
     [
         ("cartpole", {"steps": 200_000}, 400),
-        ("cartpole", {"steps": 300_000, "method": "actor_critic", "batchsize": 32, "lr": 3e-3, "freq_update": 3}, 150),
+        (
+            "cartpole",
+            {
+                "steps": 300_000,
+                "method": "actor_critic",
+                "batchsize": 32,
+                "lr": 3e-3,
+                "freq_update": 3,
+            },
+            150,
+        ),
         ("connect_four", {"steps": 150_000}, 0.6),
         (Aim(), {"steps": 20_000, "num_games": 64, "T": 9}, 1.9),
         (Aim(continuous=True), {"steps": 30_000, "num_games": 64, "T": 9}, -0.2),
@@ -56,7 +66,16 @@ def test_the_weights_depend_on_the_seed_and_not_on_workers_checkpoints_or_evalua
     ("game", "options"),
     [
         ("minirts", {"max_tick": 1000, "lr_halving": 500, "average": 0.5}),
-        ("connect_four", {"players": "type=AI_NN", "method": "actor_critic", "batchsize": 8, "freq_update": 3, "epsilon": 0.1}),
+        (
+            "connect_four",
+            {
+                "players": "type=AI_NN",
+                "method": "actor_critic",
+                "batchsize": 8,
+                "freq_update": 3,
+                "epsilon": 0.1,
+            },
+        ),
         (Pond(), {"batchsize": 5, "log_steps": 10**6}),
     ],
     ids=["ppo", "actor_critic", "births"],
@@ -85,11 +104,15 @@ def test_after_a_crash_the_metrics_go_on_from_the_checkpoint(tmp_path):
     assert not list(out.rglob("*.partial"))
     events = EventAccumulator(str(out / "tensorboard")).Reload().Scalars("entropy")
     assert [event.step for event in events] == [row["steps"] for row in metrics(whole)]
-    assert [event.value for event in events] == pytest.approx([row["entropy"] for row in metrics(whole)])
+    assert [event.value for event in events] == pytest.approx(
+        [row["entropy"] for row in metrics(whole)]
+    )
 
 
 def test_a_failed_save_leaves_the_previous_checkpoint(tmp_path, monkeypatch):
-    before = weights(playout.train("cartpole", out=tmp_path, steps=256, keep_checkpoints=1, **SMALL))
+    before = weights(
+        playout.train("cartpole", out=tmp_path, steps=256, keep_checkpoints=1, **SMALL)
+    )
 
     def full_disk(descriptor):
         raise OSError(28, "No space left on device")
@@ -103,14 +126,18 @@ def test_a_failed_save_leaves_the_previous_checkpoint(tmp_path, monkeypatch):
 def test_freq_update_sets_how_far_the_actor_lags(tmp_path):
     def lag(freq_update):
         options = SMALL | {"log_steps": 10**6, "freq_update": freq_update}
-        return metrics(playout.train("cartpole", out=tmp_path / str(freq_update), steps=128 * 40, **options))[-1]["lag"]
+        return metrics(
+            playout.train("cartpole", out=tmp_path / str(freq_update), steps=128 * 40, **options)
+        )[-1]["lag"]
 
     assert lag(8) - lag(1) == pytest.approx((8 - 1) / 2, abs=0.15)
 
 
 def test_load_starts_a_new_run_from_the_weights_and_the_file_alone_plays_alike(tmp_path):
     first = playout.train("cartpole", out=tmp_path / "a", steps=2000, width=8, **SMALL)
-    second = playout.train("cartpole", out=tmp_path / "b", steps=0, load=first.path, seed=5, **SMALL)
+    second = playout.train(
+        "cartpole", out=tmp_path / "b", steps=0, load=first.path, seed=5, **SMALL
+    )
     moved = max((second.path / "checkpoints").iterdir()).rename(tmp_path / "é policy.safetensors")
     batch = {"s": torch.randn(50, 4).numpy(), "legal": torch.ones(50, 2, dtype=bool).numpy()}
     replies = [playout.load_policy(path, greedy=True)(batch) for path in (first.path, moved)]
@@ -118,7 +145,9 @@ def test_load_starts_a_new_run_from_the_weights_and_the_file_alone_plays_alike(t
     assert second.steps == 0
 
 
-def test_after_a_rule_change_the_games_restart_and_nothing_learned_is_lost(tmp_path, monkeypatch, capsys):
+def test_after_a_rule_change_the_games_restart_and_nothing_learned_is_lost(
+    tmp_path, monkeypatch, capsys
+):
     before = weights(playout.train("cartpole", out=tmp_path, steps=512, **SMALL))
     monkeypatch.setattr("playout.games.cartpole.GRAVITY", 1.62)
     assert weights(playout.train("cartpole", out=tmp_path, resume=True)) == before

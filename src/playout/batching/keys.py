@@ -42,9 +42,8 @@ def read(
 
 def as_run(slots: Indices) -> slice | None:
     """Return ascending slots as a slice, which NumPy copies far faster, if they have no gaps."""
-    if len(slots) and slots[-1] - slots[0] == len(slots) - 1:
-        return slice(slots[0], slots[-1] + 1)
-    return None
+    first, end = (slots.item(0), slots.item(-1) + 1) if len(slots) else (0, 0)
+    return slice(first, end) if end - first == len(slots) else None
 
 
 def unpack(array: np.ndarray, convert: Callable[[np.ndarray], Any]) -> Any:

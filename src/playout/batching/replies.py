@@ -85,11 +85,9 @@ class ReplyWriter:
                 row = int(inside.argmin())
                 raise self._illegal(actions[row], slots[row], f"from {low} to {high}")
             return
-        choices = np.require(
-            actions.reshape(len(slots), len(self._bounds) - 1), requirements=["C", "A", "W"]
-        )
+        choices = actions.reshape(len(slots), len(self._bounds) - 1).copy()  # Plain and writable.
         row = _illegal_finder()(choices, slots, self._sheet.legal, self._bounds)
-        if row >= 0:
+        if row < len(slots):
             masks = np.split(self._sheet.legal[slots[row]], self._bounds[1:-1])
             allowed = " and ".join(_listed(np.flatnonzero(mask)) for mask in masks)
             advice = f"{allowed}. Mask the logits with `legal` before sampling"
@@ -108,12 +106,15 @@ class ReplyWriter:
 
 @rule
 def first_illegal(choices: np.ndarray, slots: np.ndarray, legal: np.ndarray, bounds: Any) -> int:
-    for row in range(len(slots)):
-        for choice in range(len(bounds) - 1):
-            action, size = choices[row, choice], bounds[choice + 1] - bounds[choice]
-            if not (0 <= action < size and legal[slots[row], bounds[choice] + action]):
-                return row
-    return -1
+    first = len(slots)
+    for choice in range(len(bounds) - 1):
+        offset, size = np.uint64(bounds[choice]), np.uint64(bounds[choice + 1] - bounds[choice])
+        for row in range(first):
+            action = np.uint64(choices[row, choice])  # A negative one becomes too large.
+            if action >= size or not legal[np.uint64(slots[row]), offset + action]:
+                first = row
+                break
+    return first
 
 
 @functools.cache

@@ -73,7 +73,9 @@ _LABEL_LENGTH = 16
 def _last_place(error: Exception) -> str:
     """Return the line of a rule that Numba was working on, which its frames know."""
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    place = [frame.f_locals["constraint"].loc for frame in frames if "constraint" in frame.f_locals][-1]
+    place = [
+        frame.f_locals["constraint"].loc for frame in frames if "constraint" in frame.f_locals
+    ][-1]
     source = linecache.getline(place.filename, place.line).strip()
     return f"{place.filename}, line {place.line}: `{source}`"
 

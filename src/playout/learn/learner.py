@@ -38,7 +38,9 @@ class Learner:
         self.actor = Policy(
             copy.deepcopy(self.network), sampler, derive_seed(options.seed, _ACTIONS)
         )
-        blank = unpack(np.zeros((2, *params.observation_shape), params.observation.dtype), np.asarray)
+        blank = unpack(
+            np.zeros((2, *params.observation_shape), params.observation.dtype), np.asarray
+        )
         trial = {"s": blank, "legal": np.ones((2, params.action.mask_width), np.bool_)}
         Policy(self.actor.network, sampler, seed=0)(trial)  # A misfit fails before a run is begun.
         self.method = parts["method"].instance(sections["method"])

@@ -6,11 +6,17 @@ from typing import Any
 RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     (
         {"game": "minirts"},
-        {"num_games": 1024, "T": 33, "minutes": 4.0, "num_eval": 2000, "lr": 2e-3},
+        {"num_games": 512, "minutes": 3.0, "num_eval": 10_000, "average": 0.1},
     ),
     (
-        {"game": "minirts", "method": "ppo"},
-        {"discount": 0.999, "gae_lambda": 0.9, "epochs": 2, "minibatch": 2048},
+        {"game": "minirts", "method": "ppo", "model": "mlp"},
+        {
+            "lr": 8e-3,
+            "lr_halving": 500_000,
+            "discount": 0.995,
+            "gae_lambda": 0.9,
+            "entropy_ratio": 0.02,
+        },
     ),
     (
         {"game": "cartpole"},

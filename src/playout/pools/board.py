@@ -88,13 +88,13 @@ class Board:
 
 @rule
 def find_asking(rows: np.ndarray, games: Indices, num_games: int, found: np.ndarray) -> Any:
-    asks = unanswered = 0
+    asks = unanswered = np.uint64(0)  # Unsigned indices need no test for being negative.
     for first in range(0, len(rows), num_games):
         for game in games:
-            row = rows[first + game]
+            row = rows[np.uint64(first + game)]
             found[0, asks] = found[1, unanswered] = first + game
-            asks += row.asks
-            unanswered += row.asks and not row.answered
+            asks += np.uint64(row.asks)
+            unanswered += np.uint64(row.asks & (not row.answered))
     return asks, unanswered
 
 
