@@ -16,13 +16,13 @@ from playout.checks.speed import SpeedOptions, context_speed, engine_speed
 SCRIPTS = playout.make("minirts", players="type=AI_SIMPLE,fs=50")
 LEARNER = playout.make("minirts", players="type=AI_NN,fs=50;type=AI_SIMPLE,fs=50")
 FIRST_STEPS = """
-import playout, resource
+import playout, re
 group = playout.Group(batchsize=2048, reply=["a"])
 with playout.GameContext("minirts", {{"actor": group}}, num_games={}, use_numpy={}) as context:
     context.reg_callback("actor", lambda batch: {{"a": 0}})
     for _ in range({}):
         context.run()
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024)
 """
 
 
@@ -78,9 +78,7 @@ def main():
             print(
                 f"First step afterwards, {label}: {fresh_process(cache, 1, 2, use_numpy)[0]:.1f} s"
             )
-            print(
-                f"Peak memory of 4096 games, {label}: {fresh_process(cache, 4096, 60, use_numpy)[1]:.0f} MB"
-            )
+            print(f"4096 games, {label}: {fresh_process(cache, 4096, 60, use_numpy)[1]:.0f} MB")
 
 
 if __name__ == "__main__":

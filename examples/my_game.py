@@ -67,6 +67,7 @@ class Pig(playout.CompiledGame):
             role=playout.Role(playout.Observation((3,)), playout.Discrete(2), observe, legal),
             seats=2,
             scripts={"AI_CAUTIOUS": hold_at_ten},
+            takes_turns=True,
             has_winner=True,
             has_chance=True,
         )

@@ -6,10 +6,12 @@ Names load on first use, so that importing this package compiles nothing and imp
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from playout.common.errors import PlayoutError
+from playout.adapters.registration import register_games
+from playout.common.errors import GameError, PlayoutError
 from playout.common.options import Range
 from playout.games.contract import CompiledGame, Rules
 from playout.games.layout import Continuous, Discrete, Observation, Role
+from playout.games.outside.simulator import Simulator
 from playout.games.players import Player, PlayerSettings
 from playout.games.random import chance, randint, uniform
 from playout.games.records import filled, record
@@ -18,6 +20,9 @@ from playout.games.rule import rule
 from playout.games.seats import NOBODY, ask, die, earn, finish, spawn, truncate, win
 
 if TYPE_CHECKING:
+    from playout.adapters.pettingzoo import make_pettingzoo
+    from playout.adapters.sb3 import make_sb3
+    from playout.adapters.vector import make_vec
     from playout.batching.context import GameContext
     from playout.batching.group import Batch, Group
     from playout.learn.evaluation import evaluate
@@ -25,6 +30,9 @@ if TYPE_CHECKING:
     from playout.learn.training import train
 
 _LAZY = {
+    "make_pettingzoo": "playout.adapters.pettingzoo",
+    "make_sb3": "playout.adapters.sb3",
+    "make_vec": "playout.adapters.vector",
     "GameContext": "playout.batching.context",
     "Batch": "playout.batching.group",
     "Group": "playout.batching.group",
@@ -40,6 +48,7 @@ __all__ = [
     "Continuous",
     "Discrete",
     "GameContext",
+    "GameError",
     "Group",
     "Observation",
     "Player",
@@ -48,6 +57,7 @@ __all__ = [
     "Range",
     "Role",
     "Rules",
+    "Simulator",
     "ask",
     "chance",
     "die",
@@ -57,6 +67,9 @@ __all__ = [
     "finish",
     "load_policy",
     "make",
+    "make_pettingzoo",
+    "make_sb3",
+    "make_vec",
     "randint",
     "record",
     "rule",
@@ -66,6 +79,8 @@ __all__ = [
     "uniform",
     "win",
 ]
+
+register_games()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -34,7 +36,7 @@ def test_every_ending_gives_the_last_observation_and_the_next_first_one(by_limit
     with open_context(game, {"rows": Group(input=ROW)}, num_games=1) as context:
         rows = rows_of(drive(context, 200)["rows"])
     assert sum(row["seq"] == 0 for row in rows) > 10
-    for row, following in zip(rows, rows[1:], strict=False):
+    for row, following in itertools.pairwise(rows):
         after = [row["s"][0] + 1, row["s"][1] + row["a"], row["s"][2]]
         if row["terminal"] or row["truncated"]:
             assert (row["terminal"], row["truncated"]) == (not by_limit, by_limit)

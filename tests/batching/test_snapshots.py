@@ -170,7 +170,8 @@ def test_configure_reaches_only_the_named_games_from_their_next_episode():
     with open_context(Counter(short=3, long=3), num_games=2) as context:
         context.on_episodes(episodes.append)
         drive(context, 1)
-        context.configure([1], short=5, long=5)
+        context.configure([1], short=5)
+        context.configure([1], long=5)
         drive(context, 14)
     log = np.concatenate(episodes)
     assert [log["length"][log["id"] == game].tolist() for game in (0, 1)] == [[3] * 4, [3, 5, 5]]
@@ -194,3 +195,16 @@ def test_what_cannot_be_restored_or_configured_is_refused_and_changes_nothing():
             with pytest.raises(PlayoutError, match=cause):
                 attempt()
         np.testing.assert_equal(context.snapshot().arrays, before.arrays)
+
+
+def test_a_reset_after_a_row_was_delivered_shows_in_the_next_rows_last_terminal():
+    groups = {"rows": Group(input=[*WHEN, "last_terminal"])}
+    with open_context(Counter(short=50, long=50), groups, num_games=1) as context:
+        rows = drive(context, 2)["rows"]
+        context.reset([0])
+        rows = rows_of(rows + drive(context, 4)["rows"])
+    assert [(row["seq"], row["last_terminal"]) for row in rows] == [
+        (0, False),
+        (0, True),
+        (1, False),
+    ]

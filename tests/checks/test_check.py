@@ -34,13 +34,14 @@ def legal(state, seat, mask):
 @dataclass(frozen=True, kw_only=True)
 class Flawed(playout.CompiledGame):
     def describe(self):
+        view = playout.Observation((1,), high=9)
         return playout.Rules(
             state=playout.record(cells=("i4", 4), small=("u1", 2)),
             config=playout.filled(playout.record(price="i4")),
             scratch=playout.record(note="i4"),
             start=start,
             step=step,
-            role=playout.Role(playout.Observation((1,), high=9), playout.Discrete(2), observe, legal),
+            role=playout.Role(view, playout.Discrete(2), observe, legal),
         )
 """
 

@@ -80,7 +80,8 @@ def test_bad_players_are_refused_with_the_cause(players, cause):
         ("missing.py:Game", {}, "missing.py"),
         ("no_such_module:Game", {}, "no_such_module"),
         ("toy_games:Missing", {}, "'Missing'.*Counter"),
-        ("toy_games:Rules", {}, "not a subclass"),
+        ("toy_games:DIVE", {}, "Expected a game"),
+        ("builtins:dict", {}, "must return a Gymnasium or PettingZoo environment"),
     ],
 )
 def test_bad_games_and_options_are_refused_with_the_cause(name, options, cause):

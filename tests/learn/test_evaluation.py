@@ -105,3 +105,8 @@ def test_two_checkpoints_meet_with_the_settings_that_they_trained_with(tmp_path)
 def test_a_network_without_weights_is_refused():
     with pytest.raises(PlayoutError, match=r"needs a trained network.*AI_RANDOM, AI_SIMPLE"):
         playout.evaluate("minirts")
+
+
+def test_a_game_that_does_not_end_is_an_error():
+    with pytest.raises(PlayoutError, match="not ended after max_decisions=50"):
+        playout.evaluate(Counter(short=0, long=0), policy=lambda batch: {"a": 0}, max_decisions=50)

@@ -4,8 +4,8 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from toy_games import Counter
 from torch import nn
+from toy_games import Counter
 
 import playout
 from playout.batching.params import Params
@@ -13,7 +13,8 @@ from playout.learn.methods.actor_critic import ActorCritic
 from playout.learn.methods.ppo import PPO
 from playout.learn.methods.returns import lambda_returns, window_returns
 from playout.learn.models.elf import ElfNet
-from playout.learn.models.mlp import MLP, Standardise
+from playout.learn.models.mlp import MLP
+from playout.learn.models.vectors import Standardise
 from playout.learn.network import Network
 from playout.learn.policy import Policy
 from playout.learn.sampler import MaskedSampler

@@ -3,7 +3,7 @@ import json
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from toy_games import Aim, Pond
+from toy_games import Aim, Pond, Relay
 
 import playout
 from playout import PlayoutError
@@ -166,3 +166,15 @@ def test_divergence_is_an_error_and_is_never_saved(tmp_path):
     with pytest.raises(PlayoutError, match="diverged"):
         playout.train("cartpole", out=tmp_path, steps=5000, lr=1e30, grad_clip_norm=0, **SMALL)
     assert all(tensor.isfinite().all() for tensor in open_checkpoint(tmp_path).tensors.values())
+
+
+def test_a_loaded_model_gets_the_observations_limits_too(tmp_path):
+    run = playout.train("cartpole", out=tmp_path, steps=0, **SMALL)
+    view = playout.load_policy(run).network.params.observation
+    assert (view.low[0], view.high[1]) == (pytest.approx(-4.8), float("inf"))
+
+
+def test_the_closing_evaluation_is_from_the_learners_side(tmp_path):
+    game = Relay(players="type=AI_RANDOM;type=AI_NN", two_roles=True)
+    evaluation = playout.train(game, out=tmp_path, steps=0, num_eval=4).evaluation
+    assert (evaluation.losses, evaluation.mean_return) == (4, 249)

@@ -63,7 +63,13 @@ class Collector:
 
     def close(self, slots: Indices) -> None:
         """Complete the latest rows of `slots`. A closed one closes again if its game is reset."""
-        slots = slots[self._latest[slots] != BLANK]
+        is_held = self._latest[slots] != BLANK
+        if "last_terminal" in self._before and not self._windows.shares_lanes:
+            # A row that has been delivered cannot be marked any more, but the next one can.
+            self._before["last_terminal"][slots[~is_held]] |= self._read(
+                "last_terminal", slots[~is_held]
+            )
+        slots = slots[is_held]
         if len(slots) == 0:
             return
         rows, lanes, was_open = self._latest[slots], self._lanes[slots], self._is_open[slots]
@@ -129,7 +135,7 @@ class Collector:
         return finals
 
     def _read(self, key: str, slots: Indices) -> np.ndarray:
-        if key not in keys.FROM_THE_GAME and key not in self._sheet.replies:
+        if key not in keys.FROM_THE_GAME and key not in self._sheet.replies | self._sheet.extras:
             raise PlayoutError(
                 f"The group {self.route.name!r} asks for {key!r}, which no reply has."
             )

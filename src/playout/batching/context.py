@@ -14,18 +14,17 @@ from playout.batching import keys
 from playout.batching.group import Batch, Group
 from playout.batching.params import Params
 from playout.batching.replies import ReplyWriter
-from playout.batching.routes import Route, check_seating, make_routes
+from playout.batching.routes import Route, check_seating, extra_keys, make_routes
 from playout.batching.schedule import Request, Schedule
 from playout.batching.stats import GroupStats, Stats
 from playout.batching.store import under, within
 from playout.batching.tensors import converter, to_array
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import Range, checked
-from playout.games.contract import Game
 from playout.games.players import AI_NN, Player, Players, format_players, parse_players
-from playout.games.registry import as_game
+from playout.games.registry import AnyGame, make
 from playout.pools.board import Indices
-from playout.pools.pool import NO_LIMIT, PoolOptions, Snapshot, open_pool
+from playout.pools.pool import DEFAULT_TIMEOUT, NO_LIMIT, PoolOptions, Snapshot, open_pool
 
 Callback = Callable[[Batch], Mapping[str, Any] | None]
 
@@ -43,10 +42,12 @@ class GameContext:
     """Runs `num_games` games, and hands their decisions to `groups` as batches.
 
     Args:
-        game: the result of `playout.make`, or a game's name.
+        game: the result of `playout.make`; a game's name; a Simulator subclass; or a function that
+            returns a Gymnasium or PettingZoo environment, or a list with one for each game.
         groups: who gets which rows, by name.
         seed: with a game's index and episode number, it decides that episode's chance.
-        workers: threads for the games; 0 runs them in the caller. Results never depend on it.
+        workers: threads, or for Python games processes; 0 runs the games in the caller. Results
+            never depend on it.
         use_numpy: deliver NumPy arrays, in place of tensors on `device`.
         cohorts: parts that take turns, so that one simulates while another is answered. By
             default 2 if each half still fills a batch, else 1.
@@ -54,12 +55,16 @@ class GameContext:
         streams: a number for each game; games of one stream meet the same chance.
         reuse_buffers: deliver `s` and `legal` without a copy where possible. They are then valid
             only until the batch's reply, and must not be written to.
+        first_ready: batch whichever Python games are ready, for uneven step times. Batches then
+            depend on timing, though each game's trajectory does not.
+        timeout: seconds that a Python game may take over one step; None for no limit.
+        restart_workers: replace a worker that dies or hangs, and truncate its episodes.
         debug: run the rules as plain Python in the caller, for a debugger.
     """
 
     def __init__(
         self,
-        game: str | Game,
+        game: AnyGame,
         groups: Mapping[str, Group],
         *,
         num_games: int = 1024,
@@ -71,9 +76,12 @@ class GameContext:
         max_episodes: ArrayLike | None = None,
         streams: ArrayLike | None = None,
         reuse_buffers: bool = False,
+        first_ready: bool = False,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        restart_workers: bool = False,
         debug: bool = False,
     ) -> None:
-        self.game = as_game(game)
+        self.game = make(game)
         self._convert = converter(use_numpy, device)
         self._reuse_buffers = reuse_buffers
         if not isinstance(groups, Mapping) or not all(
@@ -82,9 +90,16 @@ class GameContext:
             raise PlayoutError(
                 f"groups must be a dict from names to playout.Group, not {groups!r}."
             )
-        keep_final = any("final_s" in group.input for group in groups.values())
         options = PoolOptions(
-            num_games=num_games, seed=seed, workers=workers, keep_final=keep_final, debug=debug
+            num_games=num_games,
+            seed=seed,
+            workers=workers,
+            keep_final=any("final_s" in group.input for group in groups.values()),
+            extra_keys=extra_keys(groups),
+            first_ready=first_ready,
+            timeout=timeout,
+            restart_workers=restart_workers,
+            debug=debug,
         )
         self.num_games = options.num_games
         self.pool = open_pool(self.game, options)
@@ -135,6 +150,7 @@ class GameContext:
     @property
     def stats(self) -> Stats:
         self._stats.game_seconds = self.pool.busy_seconds
+        self._stats.lost_episodes = self.pool.lost_episodes
         self._stats.episodes = int(self.pool.finished_episodes().sum())
         return self._stats
 
@@ -236,6 +252,8 @@ class GameContext:
 
     def state_dict(self) -> dict[str, np.ndarray]:
         """Return all that `load_state_dict` needs to go on with exactly the same batches."""
+        if not self.pool.signature:  # Games that cannot be copied start over.
+            return {}
         state = under("schedule.", self._schedule.state())
         snapshot = self.pool.snapshot(self._games(None))
         labels = json.dumps([snapshot.signature, format_players(snapshot.players)])
@@ -245,10 +263,12 @@ class GameContext:
     def load_state_dict(self, state: Mapping[str, np.ndarray]) -> bool:
         """Continue from `state`, in a context with the same arguments that has not run yet.
 
-        Return False, and change nothing, if the game's rules have changed since it was saved.
+        Return False, and change nothing, if the games cannot be copied or their rules have changed.
         """
         if self._schedule.has_started:
             raise PlayoutError("A state can be loaded only into a context that has not run yet.")
+        if not state:
+            return False
         signature, players = json.loads(state["labels"].tobytes())
         if signature != self.pool.signature:
             return False

@@ -12,7 +12,7 @@ DECISION_KEYS = (
     *("id", "seq", "game_counter", "player", "seat", "population", "entity"),
 )
 """Known when a seat is asked to act."""
-OUTCOME_KEYS = ("r", "terminal", "truncated", "final_s")
+OUTCOME_KEYS = ("r", "terminal", "truncated", "final_s", "final_info")
 """Known once the action has had its effect."""
 VALID = "valid"
 

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from playout.batching.group import DECISION_KEYS, OUTCOME_KEYS
+from playout.games.layout import TUPLE_MARK
 from playout.games.seats import Ending
 from playout.pools.board import Board, Indices, Sheet
 
 FROM_THE_GAME = frozenset((*DECISION_KEYS, *OUTCOME_KEYS))
 
+_ON_THE_SHEET = ("s", "legal", "final_s")
 _FROM_SLOT_RECORD: dict[str, Callable[[np.ndarray, Indices], np.ndarray]] = {
     "r": lambda rows, slots: rows["r"][slots].astype(np.float32),
     "terminal": lambda rows, slots: rows["ending"][slots] & Ending.TERMINAL.value != 0,
@@ -25,8 +27,9 @@ def read(
     board: Board, sheet: Sheet, key: str, slots: Indices, *, may_share: bool = False
 ) -> np.ndarray:
     """Return one key's values in `slots`, which ascend. Unless it `may_share`, in a fresh array."""
-    if key in ("s", "legal", "final_s") or key in sheet.replies:
-        values = sheet.replies[key] if key in sheet.replies else getattr(sheet, key)
+    values = getattr(sheet, key) if key in _ON_THE_SHEET else sheet.replies.get(key)
+    values = sheet.extras.get(key) if values is None else values
+    if values is not None:
         run = as_run(slots)
         if run is None:
             return values.take(slots, axis=0)
@@ -47,7 +50,9 @@ def as_run(slots: Indices) -> slice | None:
 
 
 def unpack(array: np.ndarray, convert: Callable[[np.ndarray], Any]) -> Any:
-    """Return `convert(array)`, or for an array of records a dict of its converted fields."""
-    if array.dtype.names is None:
-        return convert(array)
-    return {name: unpack(np.ascontiguousarray(array[name]), convert) for name in array.dtype.names}
+    """Return `convert(array)`; for an array of records, a dict or tuple of its converted fields."""
+    names = array.dtype.names
+    if names is None:
+        return array if array.dtype.hasobject else convert(array)
+    fields = {name: unpack(np.ascontiguousarray(array[name]), convert) for name in names}
+    return tuple(fields.values()) if names[0] == f"{TUPLE_MARK}0" else fields

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from playout.games.contract import Game
-from playout.games.layout import Continuous, Discrete, Observation, Role
+from playout.games.layout import Action, Observation, Role
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class Params:
     """Each fact can be read as `params.num_action` or, as in ELF, `params["num_action"]`."""
 
     observation: Observation
-    action: Discrete | Continuous
+    action: Action
     num_seats: int
     num_populations: int
 
@@ -27,7 +27,7 @@ class Params:
     @property
     def num_action(self) -> int:
         """The width of `legal`; for continuous actions, how many numbers an action has."""
-        return self.action.mask_width or self.action.shape[0]
+        return self.action.mask_width or sum(self.action.shape)
 
     def keys(self) -> list[str]:
         return [*vars(self), "observation_shape", "num_action"]

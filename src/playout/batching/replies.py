@@ -10,7 +10,7 @@ from playout.batching.keys import as_run
 from playout.batching.tensors import to_array
 from playout.common.errors import PlayoutError
 from playout.compiler.build import build
-from playout.games.layout import Continuous, Discrete, Role
+from playout.games.layout import Continuous, Discrete, Role, Unchecked
 from playout.games.rule import rule
 from playout.pools.board import Board, Indices
 
@@ -22,10 +22,11 @@ class ReplyWriter:
         self._board, self._sheet, self._action = board, board.sheets[role], role.action
         self._source = source
         self._layouts: dict[str, tuple[tuple[int, ...], Any]] = {
-            "a": (role.action.shape, role.action.dtype),
             "V": ((), np.float32),
             "rv": ((), np.int64),
         }
+        if not isinstance(role.action, Unchecked):
+            self._layouts["a"] = (role.action.shape, role.action.dtype)
         if isinstance(role.action, Discrete):
             self._layouts["pi"] = ((role.action.mask_width,), np.float32)
             self._bounds = np.cumsum((0, *role.action.sizes))
@@ -78,6 +79,8 @@ class ReplyWriter:
         return array.astype(dtype)
 
     def _check_actions(self, actions: np.ndarray, slots: Indices) -> None:
+        if isinstance(self._action, Unchecked):
+            return
         if isinstance(self._action, Continuous):
             low, high = np.array([self._action.low, self._action.high], np.float32)
             inside = ((actions >= low) & (actions <= high) & np.isfinite(actions)).all(axis=1)

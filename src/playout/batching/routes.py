@@ -16,9 +16,9 @@ from playout.pools.pool import Pool
 
 def takes(group: Group, player: Player) -> bool:
     """Whether the rows of `player` go to `group`. An agent's go only where it is named."""
-    if group.player is None or (group.reply and player.type != AI_NN):
-        return player.type == AI_NN and group.player is None
-    return player.name == group.player
+    if player.type == AI_NN:
+        return group.player in (None, player.name)
+    return group.player == player.name and not group.reply
 
 
 @dataclass
@@ -72,7 +72,7 @@ def make_routes(pool: Pool, groups: Mapping[str, Group]) -> dict[str, Route]:
             )
         routes[name] = Route(name, group, game.role_of(*served[0]), pool)
         if not any(is_agent(game, player) for _, player in served):
-            _check_keys(name, group, replied)
+            _check_keys(routes[name], replied)
         if (group.population or 0) >= max(game.facts.populations, 1):
             raise PlayoutError(
                 f"The group {name!r} wants population {group.population}, but the game has only "
@@ -111,14 +111,24 @@ def check_seating(pool: Pool, routes: Mapping[str, Route], seat: int, player: Pl
                 f"{' and '.join(repr(route.name) for route in actors) or 'none'} would."
             )
         for route in here:
-            _check_keys(route.name, route.group, list(actors[0].group.reply))
+            _check_keys(route, list(actors[0].group.reply))
 
 
-def _check_keys(name: str, group: Group, replied: list[str]) -> None:
-    known = DECISION_KEYS if group.reply else (*DECISION_KEYS, *OUTCOME_KEYS, VALID, *replied)
-    for key in group.input:
+def _check_keys(route: Route, replied: list[str]) -> None:
+    outcomes = [key for key in OUTCOME_KEYS if key != "final_info"]  # Only some games have it.
+    later = () if route.group.reply else (*outcomes, VALID, *replied)
+    known = (*DECISION_KEYS, *later, *route.pool.board.sheets[route.role].extras)
+    for key in route.group.input:
         if key not in known:
-            raise unknown(f"input of the group {name!r}:", key, dict.fromkeys(known))
+            raise unknown(f"input of the group {route.name!r}:", key, dict.fromkeys(known))
+
+
+def extra_keys(groups: Mapping[str, Group]) -> tuple[str, ...]:
+    """Return the inputs that only the game itself could supply."""
+    wanted = dict.fromkeys(key for group in groups.values() for key in group.input)
+    replied = (key for group in groups.values() for key in group.reply)
+    known = {*DECISION_KEYS, *OUTCOME_KEYS, VALID, *replied} - {"final_info"}
+    return tuple(key for key in wanted if key not in known)
 
 
 def _awaits_a_player(group: Group, groups: Mapping[str, Group]) -> bool:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from playout.batching import keys
+from playout.batching.asking import asking
 from playout.batching.collector import Collector
 from playout.batching.replies import ReplyWriter
 from playout.batching.routes import Route
@@ -222,7 +223,7 @@ class Schedule:
 
     def _plan(self, current: Round) -> None:
         """Work out the batches that the round still needs."""
-        current.asking, due = self._board.asking(current.games)
+        current.asking, due = asking(self._board, current.games)
         for request in current.handed_out:
             out = request.slots if request.wanted is None else request.slots[request.wanted]
             due = np.setdiff1d(due, out)
@@ -248,9 +249,9 @@ class Schedule:
     def _select(self, route: Route, slots: Indices) -> Indices:
         return slots if route.name in self._unfiltered else route.select(slots)
 
-    def _let_agent_act(self, number: int, agent: Agent, asking: Indices) -> None:
+    def _let_agent_act(self, number: int, agent: Agent, asked: Indices) -> None:
         board, player = self._board, self.pool.players[number]
-        due = asking[(board.slots["player"][asking] == number) & ~board.slots["answered"][asking]]
+        due = asked[(board.slots["player"][asked] == number) & ~board.slots["answered"][asked]]
         seats, games = np.divmod(due, board.num_games)
         roles = {seat: self.pool.game.role_of(seat, player) for seat in np.unique(seats).tolist()}
         for role in dict.fromkeys(roles.values()):

@@ -24,6 +24,8 @@ class Stats:
     decisions: int = 0
     """Actions sent to games by groups and agents."""
     episodes: int = 0
+    lost_episodes: int = 0
+    """Cut short because their worker died or hung, with `restart_workers`."""
     context_seconds: float = 0.0
     """Inside `wait` and `steps`: `waiting_seconds`, and the batching itself."""
     waiting_seconds: float = 0.0
@@ -33,7 +35,10 @@ class Stats:
 
     def __str__(self) -> str:
         lines = [
-            f"{self.decisions:,} decisions, {self.episodes:,} episodes",
+            f"{self.decisions:,} decisions, {self.episodes:,} episodes"
+            + (
+                f", {self.lost_episodes:,} of them lost with a worker" if self.lost_episodes else ""
+            ),
             f"games: {self.game_seconds:.2f} s of work, {self.waiting_seconds:.2f} s waited for",
             f"batching: {self.context_seconds - self.waiting_seconds:.2f} s",
         ]

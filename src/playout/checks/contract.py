@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from playout.checks.environments import ENVIRONMENT_CHECKS
 from playout.checks.findings import Broken, CheckOptions, Finding
 from playout.checks.rules import RULE_CHECKS
 from playout.checks.streams import batches_are_consistent
@@ -13,7 +14,7 @@ from playout.games.contract import CompiledGame, Game
 def check_game(game: Game, options: CheckOptions) -> Iterator[Finding]:
     """Yield a finding for each check, and stop at the first problem: later checks rely on it."""
     checks: tuple[Callable[[Any, CheckOptions], None], ...] = (
-        *(RULE_CHECKS if isinstance(game, CompiledGame) else ()),
+        *(RULE_CHECKS if isinstance(game, CompiledGame) else ENVIRONMENT_CHECKS),
         batches_are_consistent,
     )
     for check in checks:

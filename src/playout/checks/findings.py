@@ -20,7 +20,9 @@ class CheckOptions(Options):
     seed: Seed = 0
     """Decides the games and the random actions."""
     workers: Workers | None = None
-    """Threads for the games, where a check does not set its own."""
+    """Threads or processes for the check that goes through GameContext."""
+    device: str = "cpu"
+    """Where that check's batches are placed."""
 
 
 class Broken(Exception):

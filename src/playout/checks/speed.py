@@ -11,10 +11,10 @@ import numpy as np
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
 from playout.batching.tensors import to_array
-from playout.checks.random_play import random_actions
 from playout.common.options import Count, NumGames, Options, Range, Seed, Workers
 from playout.games.contract import Game
 from playout.games.players import AI_NN, AI_RANDOM
+from playout.games.random_play import random_actions
 from playout.pools.pool import PoolOptions, open_pool
 
 _WARM_UP_SHARE = 0.2

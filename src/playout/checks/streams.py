@@ -9,10 +9,11 @@ import numpy as np
 
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
+from playout.batching.tensors import to_array
 from playout.checks.findings import Broken, CheckOptions
-from playout.checks.random_play import random_actions
 from playout.games.contract import Game
 from playout.games.players import AI_NN
+from playout.games.random_play import random_actions
 
 _LIFE = ("id", "seat", "game_counter", "entity")
 
@@ -33,12 +34,14 @@ def batches_are_consistent(game: Game, options: CheckOptions) -> None:
     scores: dict[Any, float] = {}
 
     def act(batch: Batch) -> dict[str, np.ndarray]:
+        batch = _as_arrays(batch)
         actions = random_actions(context.params_of(batch.group).action, batch["legal"], rng)
         for life, seq, action in zip(_lives(batch), batch["seq"], actions, strict=True):
             sent[life].append((seq, action.tolist()))
         return {"a": actions}
 
     def compare(batch: Batch) -> None:
+        batch = _as_arrays(batch)
         for row, life in enumerate(_lives(batch)):
             stored = (batch["seq"][row], batch["a"][row].tolist())
             if not sent[life] or sent[life].popleft() != stored:
@@ -57,7 +60,8 @@ def batches_are_consistent(game: Game, options: CheckOptions) -> None:
         num_games=options.num_games,
         seed=options.seed,
         workers=options.workers,
-        use_numpy=True,
+        use_numpy=options.device == "cpu",
+        device=options.device,
     ) as context:
         for name, group in groups.items():
             context.reg_callback(name, act if group.reply else compare)
@@ -66,6 +70,10 @@ def batches_are_consistent(game: Game, options: CheckOptions) -> None:
         )
         while context.stats.decisions < options.rounds * options.num_games:
             context.run()
+
+
+def _as_arrays(batch: Batch) -> Batch:
+    return Batch(batch.group, batch.size, {key: to_array(value) for key, value in batch.items()})
 
 
 def _lives(rows: Any) -> list[tuple[int, ...]]:

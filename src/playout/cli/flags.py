@@ -5,8 +5,9 @@ import contextlib
 import dataclasses
 import functools
 import inspect
+import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 import docstring_parser
@@ -15,7 +16,9 @@ import tyro
 from playout.common.errors import PlayoutError
 from playout.common.options import OptionsT, deal_out, option_types, owners_of
 from playout.games.contract import Game
-from playout.games.registry import GAMES, game_class
+from playout.games.registry import GAMES, class_of
+
+_STDOUT, _STDERR = 1, 2
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -34,7 +37,7 @@ def split_game(command: str, arguments: Sequence[str]) -> tuple[str, list[str]]:
         return "minirts", list(arguments)
     raise PlayoutError(
         f"Name a game first, as in `playout {command} minirts`. Choices: {', '.join(GAMES)}, "
-        "file.py:Name."
+        "gym:ID, file.py:Name."
     )
 
 
@@ -42,7 +45,8 @@ def peek(cls: type, arguments: Sequence[str]) -> Any:
     """Read the few flags of `cls` that decide which others there are."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     for name, annotation in option_types(cls).items():
-        parser.add_argument(f"--{name}", action="store_true" if annotation is bool else "store")
+        spellings = dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"])
+        parser.add_argument(*spellings, action="store_true" if annotation is bool else "store")
     try:
         return cls(**vars(parser.parse_known_args(arguments)[0]))
     except argparse.ArgumentError as error:
@@ -76,14 +80,22 @@ def parse_with_game(
     command: str, name: str, cls: type[OptionsT], arguments: Sequence[str]
 ) -> tuple[Game, OptionsT, bool]:
     """Return the game and the command's options that `arguments` describe, and `--json`."""
-    classes = {"command": cls, "output": Output, "game": game_class(name)}
-    options = deal_out(classes, parse(f"playout {command} {name}", classes, {}, arguments))
+    with quiet_stdout(peek(Output, arguments).json):
+        classes = {"command": cls, "output": Output, "game": class_of(name)}
+        options = deal_out(classes, parse(f"playout {command} {name}", classes, {}, arguments))
     return options["game"], options["command"], options["output"].json
 
 
-def quiet_stdout(as_json: bool) -> contextlib.AbstractContextManager[Any]:
-    """Keep whatever a user's code prints out of the JSON."""
-    return contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout)
+@contextlib.contextmanager
+def quiet_stdout(as_json: bool) -> Iterator[None]:
+    """Keep whatever a user's code prints out of the JSON, also from C code and from workers."""
+    with contextlib.ExitStack() as undo:
+        if as_json:
+            undo.callback(os.close, kept := os.dup(_STDOUT))
+            undo.callback(os.dup2, kept, _STDOUT)
+            os.dup2(_STDERR, _STDOUT)
+            undo.enter_context(contextlib.redirect_stdout(sys.stderr))
+        yield
 
 
 def default_of(field: dataclasses.Field) -> Any:
@@ -114,7 +126,8 @@ def _flags(cls: type, defaults: Mapping[str, Any]) -> type:
     """Return a twin of `cls` with these defaults and no checks, which are the library's job."""
     fields = []
     for field in filter(lambda field: field.init, dataclasses.fields(cls)):
-        annotation = str if field.name == "players" else option_types(cls)[field.name]
+        annotation = option_types(cls)[field.name]
+        annotation = str if field.name in ("players", "env_kwargs") else annotation
         value = defaults.get(field.name, default_of(field))
         value = tuple(value) if isinstance(value, list) else value
         text = tyro.conf.arg(help=descriptions(cls).get(field.name, ""))

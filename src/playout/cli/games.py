@@ -6,7 +6,7 @@ from typing import Any
 
 from playout.cli import flags
 from playout.common.options import option_types
-from playout.games.registry import GAMES, game_class, make
+from playout.games.registry import GAMES, class_of, make
 
 
 def run(arguments: list[str]) -> int:
@@ -22,7 +22,7 @@ def run(arguments: list[str]) -> int:
 def describe(name: str) -> dict[str, Any]:
     game = make(name)
     return {
-        "summary": flags.summary(game_class(name)),
+        "summary": flags.summary(class_of(name)),
         "seats": game.facts.seats,
         "role": str(game.role_of(0, game.lineup()[0])),
         "player_types": game.player_types(),

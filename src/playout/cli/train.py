@@ -19,7 +19,7 @@ class Command:
     load: str | None = None
     """Start a new run from the weights of this run or checkpoint."""
     model: str | None = None
-    """mlp, elf or file.py:Name."""
+    """mlp, cnn, elf or file.py:Name."""
     method: str | None = None
     """ppo, actor_critic or file.py:Name."""
     sampler: str | None = None
@@ -28,10 +28,18 @@ class Command:
     """Show no progress."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Environment:
+    """A Python game's option that can change which model suits it."""
+
+    env_kwargs: str | None = None
+
+
 def run(arguments: list[str]) -> int:
     game, arguments = flags.split_game("train", arguments)
     command = flags.peek(Command, arguments)
     choices = {kind: getattr(command, kind) for kind in REGISTRIES}
+    choices["env_kwargs"] = flags.peek(Environment, arguments).env_kwargs
     planned = plan(game, command.out, command.resume, command.load, choices)
     names = {kind: part.name for kind, part in planned.draft.parts.items()}
     classes = {"command": Command, **planned.draft.classes}

@@ -1,11 +1,40 @@
-"""The one exception that Playout raises for bad input."""
+"""The exceptions that Playout raises."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class PlayoutError(ValueError):
     """Something given to Playout cannot be used. The message names the cause."""
+
+
+class MissingExtra(PlayoutError, ImportError):
+    """An optional package is not installed."""
+
+
+class GameError(PlayoutError):
+    """A game's own code raised, hung or killed its worker."""
+
+    def __init__(self, message: str, game: int | None) -> None:
+        super().__init__(message)
+        self.game = game
+
+    def __reduce__(self) -> tuple[type, tuple[str, int | None]]:
+        return type(self), (str(self), self.game)
+
+
+@contextlib.contextmanager
+def needs_extra(extra: str, package: str) -> Iterator[None]:
+    """Around the import of an optional package: if it is missing, say how to install it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] != package:
+            raise
+        raise MissingExtra(
+            f"This needs {package}. In Playout's folder, run: pip install '.[{extra}]'"
+        ) from error
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> PlayoutError:

@@ -11,6 +11,10 @@ from typing import Any
 
 from playout.common.errors import PlayoutError, unknown
 
+FILE_MODULE = "playout_file_"
+LOCAL_MODULES = ("__main__", FILE_MODULE)
+"""How the names of modules start that another process cannot import."""
+
 
 def find(kind: str, name: str, registry: Mapping[str, str]) -> Any:
     """Return the object that `name` stands for. `registry` maps short names to `module:name`."""
@@ -29,13 +33,13 @@ def find(kind: str, name: str, registry: Mapping[str, str]) -> Any:
     return getattr(module, attribute)
 
 
-def name_of(cls: type, registry: Mapping[str, str]) -> str:
+def name_of(cls: Any, registry: Mapping[str, str]) -> str:
     """Return the name under which `find` gives `cls`, from any working folder."""
     reference = f"{cls.__module__}:{cls.__qualname__}"
     for name, target in registry.items():
         if target == reference:
             return name
-    if cls.__module__.startswith(_FILE_MODULE):
+    if cls.__module__.startswith(FILE_MODULE):
         return f"{sys.modules[cls.__module__].__file__}:{cls.__qualname__}"
     return reference
 
@@ -51,7 +55,6 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{place}"
 
 
-_FILE_MODULE = "playout_file_"
 _LOADERS = (str(Path(__file__).parents[1]), importlib.__file__)
 
 
@@ -60,7 +63,7 @@ def _run_file(file: str) -> types.ModuleType:
     source = path.read_bytes()
     # Named by content and run from source: Python's own bytecode cache misses an edit that keeps
     # a file's size within one second.
-    name = _FILE_MODULE + hashlib.sha256(bytes(path) + source).hexdigest()[:16]
+    name = FILE_MODULE + hashlib.sha256(bytes(path) + source).hexdigest()[:16]
     if name not in sys.modules:
         module = sys.modules[name] = types.ModuleType(name)
         module.__file__ = str(path)

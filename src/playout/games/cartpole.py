@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from playout.common.options import Count
+from playout.games.canvas import Canvas
 from playout.games.contract import CompiledGame, Rules
 from playout.games.layout import Discrete, Observation, Role
 from playout.games.maths import sin_cos
@@ -84,3 +85,11 @@ class CartPole(CompiledGame):
             role=Role(view, Discrete(2, names=("left", "right")), observe),
             has_chance=True,
         )
+
+    def draw(self, state: Record, canvas: Canvas) -> None:
+        canvas.width, canvas.height = 6.0, 3.0
+        x, y, pole = canvas.width / 2 + state.x, 2.0, 2 * HALF_POLE
+        tip = (x + pole * math.sin(state.angle), y - pole * math.cos(state.angle))
+        canvas.line(0, y + 0.15, canvas.width, y + 0.15, colour="#30343b", thickness=0.02)
+        canvas.box(x - 0.3, y, 0.6, 0.3, "#2f6fde")
+        canvas.line(x, y, *tip, colour="#c98a4b", thickness=0.08)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from playout.games.canvas import Canvas
 from playout.games.contract import CompiledGame, Rules
 from playout.games.layout import Discrete, Observation, Role
 from playout.games.players import Players
@@ -15,6 +16,7 @@ ROWS, COLUMNS = 6, 7
 WINNING_LINE = 4
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 EMPTY = 0  # A disc is its seat plus 1.
+DISC_COLOURS = ("#f6f4ee", "#d9453b", "#f2c230")
 
 STATE = record(board=("i1", (ROWS, COLUMNS)), heights=("i1", COLUMNS), mover="i1")
 
@@ -78,4 +80,17 @@ class ConnectFour(CompiledGame):
     def describe(self) -> Rules:
         view = Observation((2, ROWS, COLUMNS), "f4", low=0, high=1)
         role = Role(view, Discrete(COLUMNS), observe, legal)
-        return Rules(state=STATE, start=start, step=step, role=role, seats=2, has_winner=True)
+        return Rules(
+            state=STATE,
+            start=start,
+            step=step,
+            role=role,
+            seats=2,
+            takes_turns=True,
+            has_winner=True,
+        )
+
+    def draw(self, state: Record, canvas: Canvas) -> None:
+        canvas.width, canvas.height, canvas.background = COLUMNS, ROWS, "#2f6fde"
+        for (row, column), disc in np.ndenumerate(state.board):
+            canvas.disc(column + 0.5, ROWS - row - 0.5, 0.4, DISC_COLOURS[disc])

@@ -11,6 +11,7 @@ import numpy as np
 
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import Options, Range, checked
+from playout.games.canvas import Canvas
 from playout.games.layout import Role
 from playout.games.players import (
     AI_NN,
@@ -39,6 +40,8 @@ class Facts:
     seats: int = 1
     populations: int = 0
     """Above 0, agents are born and die during an episode, each in one of this many populations."""
+    takes_turns: bool = False
+    """Only one seat is ever asked at a time."""
     has_winner: bool = False
     has_chance: bool = False
     has_hidden_information: bool = False
@@ -102,13 +105,15 @@ class Game(Options, ABC):
     players: Players = "type=AI_NN"
     """One player for each seat, or one for all, split by ';': type=AI_NN;type=AI_RANDOM."""
 
+    name: ClassVar[str] = ""
+    """What `make` takes, where that is not where the class is defined."""
     pool: ClassVar[str]
     """The pool that runs this kind of game, as `module:Class`."""
     player_settings: ClassVar[type[PlayerSettings]] = PlayerSettings
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.lineup(self.players)
+        self.lineup()
 
     def _checked(self, name: str, annotation: Any) -> Any:
         # Players may be objects even where a subclass annotates its default as text.
@@ -121,6 +126,11 @@ class Game(Options, ABC):
     def title(self) -> str:
         """Names the game in messages, and tells a checkpoint of it from one of another game."""
         return type(self).__name__
+
+    @property
+    def fixed_count(self) -> int | None:
+        """How many games there must be, where each was given separately."""
+        return None
 
     @functools.cached_property
     def facts(self) -> Facts:
@@ -186,6 +196,10 @@ class CompiledGame(Game):
 
     @abstractmethod
     def describe(self) -> Rules: ...
+
+    def draw(self, state: Any, canvas: Canvas) -> None:
+        """Describe a picture of `state`. A game that overrides this can be rendered."""
+        raise PlayoutError(f"{self.title} has no picture: give it a `draw(state, canvas)`.")
 
     @property
     def rules(self) -> Rules:

@@ -10,6 +10,9 @@ import numpy as np
 from playout.common.errors import PlayoutError
 from playout.common.options import Count, checked
 
+TUPLE_MARK = "#"
+"""A record whose fields are named #0, #1, ... reaches batches as a tuple."""
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -20,13 +23,16 @@ class Observation:
     low: Any = field(default=-math.inf, compare=False)
     """The least value that can occur: a number, or an array of the observation's shape."""
     high: Any = field(default=math.inf, compare=False)
+    categories: tuple[tuple[str, int, int], ...] = ()
+    """Parts whose numbers are labels and not amounts, each as (path, lowest, count)."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "shape", checked("shape", self.shape, tuple[Count, ...]))
         object.__setattr__(self, "dtype", np.dtype(self.dtype))
 
     def __str__(self) -> str:
-        return _described(np.dtype((self.dtype, self.shape)))
+        labels = "".join(f" of {count} labels" for _, _, count in self.categories)
+        return _described(np.dtype((self.dtype, self.shape))) + labels
 
 
 def _described(dtype: np.dtype) -> str:
@@ -85,11 +91,25 @@ class Continuous:
 
 
 @dataclass(frozen=True)
+class Unchecked:
+    """The action of a Simulator that does not describe it. Its form is that of the first reply."""
+
+    shape = ()
+    dtype = np.dtype(np.int64)
+    mask_width = 0
+
+    ADVICE = "its actions are not described. Give the Simulator a `num_action` or `action_space`."
+
+
+Action = Discrete | Continuous | Unchecked
+
+
+@dataclass(frozen=True)
 class Role:
     """The observation and action of one kind of seat, and in a compiled game its two rules."""
 
     observation: Observation
-    action: Discrete | Continuous
+    action: Action
     observe: Callable[..., None] | None = None
     """`observe(state, seat, out)` writes what `seat` sees into `out`, which starts as zeros."""
     legal: Callable[..., None] | None = None

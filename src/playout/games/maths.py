@@ -4,15 +4,16 @@ import math
 
 from playout.games.rule import rule
 
-_SMALL_ANGLE = 0.125
-_DOUBT = 2.0**-50  # Bounds the relative error of a series, ours or the library's.
+_SMALL_ANGLE = 0.25
+_DOUBT = 2.0**-50  # Bounds the relative error of a series.
 
 
 @rule(inline=True)
 def sin_cos(angle: float) -> tuple[float, float]:
-    """Return `math.sin(angle), math.cos(angle)`, several times faster for small angles.
+    """Return the sine and cosine of `angle`, faster than `math` does for small angles.
 
-    The Taylor series is used only where its error cannot change how the result is rounded.
+    The Taylor series is used only where its error cannot change how the result is rounded, so the
+    result is the C library's wherever that is correctly rounded.
     """
     z = angle * angle
     zz = z * z

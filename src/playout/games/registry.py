@@ -1,12 +1,15 @@
 """Games by name."""
 
 import inspect
+import json
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from playout.common import plugins
-from playout.common.errors import PlayoutError
-from playout.common.options import create, values_of
+from playout.common.errors import PlayoutError, unknown
+from playout.common.options import create, option_types, values_of
 from playout.games.contract import Game
+from playout.games.outside.game import PythonGame, parse_keywords, python_game
 from playout.games.players import format_players
 
 GAMES = {
@@ -14,35 +17,59 @@ GAMES = {
     "cartpole": "playout.games.cartpole:CartPole",
     "connect_four": "playout.games.connect_four:ConnectFour",
 }
+FAMILIES = {"gym": "playout.games.outside.game:gymnasium_game"}
+"""For a name such as gym:CartPole-v1, the function that makes a game class from what follows."""
+
+AnyGame = str | Game | Callable[..., Any] | Sequence[Callable[..., Any]]
+"""A name, a game, a Simulator subclass, a function that makes an environment, or one for each."""
 
 
-def game_class(name: str) -> type[Game]:
-    cls = plugins.find("game", name, GAMES)
-    if not (isinstance(cls, type) and issubclass(cls, Game)) or inspect.isabstract(cls):
-        raise PlayoutError(f"{name} is not a subclass of playout.CompiledGame with `describe`.")
-    return cls
+def class_of(game: AnyGame) -> type[Game]:
+    if isinstance(game, Game):
+        return type(game)
+    found: Any = game
+    if isinstance(game, str):
+        family, colon, member = game.partition(":")
+        if not colon and game not in GAMES:
+            raise unknown(
+                "game", game, [*GAMES, *(f"{name}:ID" for name in FAMILIES), "file.py:Name"]
+            )
+        if family in FAMILIES:
+            return plugins.find("game", family, FAMILIES)(member)
+        found = plugins.find("game", game, GAMES)
+    if not (isinstance(found, type) and issubclass(found, Game)):
+        return python_game(found)
+    if inspect.isabstract(found):
+        raise PlayoutError(f"The game {found.__name__} needs a method `describe`.")
+    return found
 
 
-def make(name: str, /, **options: Any) -> Game:
-    """Return the game called `name`, `module:Name` or `file.py:Name`, with its options set."""
-    return create(game_class(name), options, name)
+def make(game: AnyGame, /, **options: Any) -> Game:
+    """Return a game with its options set. A name may also be `module:Name` or `file.py:Name`.
 
-
-def as_game(game: str | Game) -> Game:
-    if not isinstance(game, str | Game):
-        raise PlayoutError(f"Expected a game's name or the result of playout.make, not {game!r}.")
-    return make(game) if isinstance(game, str) else game
-
-
-def class_of(game: str | Game) -> type[Game]:
-    return game_class(game) if isinstance(game, str) else type(as_game(game))
+    Options that a Python game does not have itself go to its environment.
+    """
+    if isinstance(game, Game) and not options:
+        return game
+    cls, given = class_of(game), values_of(game) if isinstance(game, Game) else {}
+    own = {key: value for key, value in options.items() if key in option_types(cls)}
+    if issubclass(cls, PythonGame) and len(own) < len(options):
+        earlier = parse_keywords((given | own).get("env_kwargs", {}))
+        options = own | {"env_kwargs": earlier | {k: options[k] for k in options if k not in own}}
+    return create(cls, given | options, name_of(cls))
 
 
 def name_of(cls: type[Game]) -> str:
     """Return the name that `make` takes for this game."""
-    return plugins.name_of(cls, GAMES)
+    return cls.name or plugins.name_of(cls, GAMES)
 
 
 def options_of(game: Game) -> dict[str, Any]:
     """Return the options that `make` takes for this game, as values that JSON can hold."""
-    return values_of(game) | {"players": format_players(game.lineup())}
+    options = values_of(game) | {"players": format_players(game.lineup())}
+    try:
+        if isinstance(game, PythonGame):
+            options["env_kwargs"] = json.dumps(game.keywords)
+        return json.loads(json.dumps(options))
+    except TypeError as error:
+        raise PlayoutError(f"The options of {game.title} cannot be stored: {error}.") from error

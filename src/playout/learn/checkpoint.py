@@ -24,10 +24,12 @@ from playout.common.files import write_atomically
 from playout.games import registry
 from playout.games.contract import Game
 from playout.games.layout import Continuous, Discrete, Observation, Role
+from playout.games.outside.game import PythonGame
 
 FORMAT = 1
 SUFFIX = ".safetensors"
 _HEADER = "playout"
+_LIMITS = ("params.low", "params.high")
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,15 @@ class Checkpoint:
     def params(self) -> Params:
         stored = self.facts["params"]
         view, action = stored["observation"], stored["action"]
+        low, high = (self.arrays[name][()] for name in _LIMITS)
         return Params(
-            Observation(view["shape"], _dtype(view["dtype"])),
+            Observation(
+                view["shape"],
+                _dtype(view["dtype"]),
+                low,
+                high,
+                categories=tuple(map(tuple, view["categories"])),
+            ),
             Discrete(*action["sizes"]) if "sizes" in action else Continuous(**action),
             stored["num_seats"],
             stored["num_populations"],
@@ -62,6 +71,9 @@ class Checkpoint:
     def check_class(self, cls: type[Game]) -> None:
         """Refuse another game before its options are mixed up with the stored ones."""
         stored, wanted = self.config["game"], registry.name_of(cls)
+        are_python = issubclass(cls, PythonGame) and "env_kwargs" in self.config["options"]["game"]
+        if are_python and not (stored.startswith("gym:") and wanted.startswith("gym:")):
+            return  # A function's name says little; the environment's own title is checked later.
         if stored.rpartition(":")[2] != wanted.rpartition(":")[2]:  # A user's file may move.
             raise PlayoutError(f"{self.path} was trained on {stored}, not on {wanted}.")
 
@@ -76,11 +88,22 @@ class Checkpoint:
 def describe_params(params: Params) -> dict[str, Any]:
     view, action = params.observation, params.action
     return {
-        "observation": {"shape": view.shape, "dtype": dtype_to_descr(view.dtype)},
+        "observation": {
+            "shape": view.shape,
+            "dtype": dtype_to_descr(view.dtype),
+            "categories": view.categories,
+        },
         "action": {"sizes": action.sizes} if isinstance(action, Discrete) else vars(action),
         "num_seats": params.num_seats,
         "num_populations": params.num_populations,
     }
+
+
+def observation_limits(params: Params) -> dict[str, np.ndarray]:
+    """The part of `params` that is stored as arrays."""
+    return dict(
+        zip(_LIMITS, map(np.array, (params.observation.low, params.observation.high)), strict=True)
+    )
 
 
 def save(

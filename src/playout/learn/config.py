@@ -19,8 +19,11 @@ from playout.common.options import (
 )
 from playout.games import registry
 from playout.games.contract import Game
+from playout.games.outside.game import PythonGame
+from playout.games.registry import AnyGame
 from playout.learn.parts import REGISTRIES, Part
-from playout.learn.recipes import recipe
+from playout.learn.recipes import recipe, traits
+from playout.pools.pool import DEFAULT_TIMEOUT, Seconds
 
 DEFAULT_MINUTES = 2.0
 Threads = Annotated[int, Range(1, 1024)]
@@ -31,11 +34,21 @@ class Machine(Options):
     """Where the work runs."""
 
     workers: Workers | None = None
-    """Threads for the games; 0 runs them in the caller. By default, one for each core."""
+    """Threads or processes for the games; 0 runs them in the caller. By default, one a core."""
     device: str = "cpu"
     """Where networks run: cpu, cuda, cuda:1, mps."""
     torch_threads: Threads | None = None
     """Threads for PyTorch. By default, one for each core, up to 8."""
+    timeout: Seconds = DEFAULT_TIMEOUT
+    """Seconds that a Python game may take over one step."""
+    restart_workers: bool = False
+    """Replace a Python game's worker that dies or hangs; its episodes are truncated and counted."""
+    first_ready: bool = False
+    """Batch whichever Python games are ready. Faster for uneven games, but not repeatable."""
+
+    @property
+    def for_context(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "torch_threads"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,10 +139,7 @@ class Draft:
     def complete(self, options: Mapping[str, Any]) -> RunConfig:
         defaults = dict(self.defaults)
         if options.get("minutes") is not None or options.get("steps") is not None:
-            defaults |= {
-                "minutes": None,
-                "steps": None,
-            }  # A budget replaces the recipe's whole one.
+            defaults |= {"minutes": None, "steps": None}  # The recipe's whole budget goes.
         elif defaults.get("minutes") is None and defaults.get("steps") is None:
             defaults["minutes"] = DEFAULT_MINUTES
         given = {n: v for n, v in options.items() if v is not None or n not in ("minutes", "steps")}
@@ -138,20 +148,26 @@ class Draft:
 
 
 def draft(
-    game: str | Game,
-    choices: Mapping[str, str | type | None],
+    game: AnyGame,
+    choices: Mapping[str, Any],
     stored: Mapping[str, Any] | None = None,
     sections: tuple[str, ...] = (),
 ) -> Draft:
     """Work out a run's classes and defaults.
 
     Args:
-        choices: the model, method and sampler that the user named, if any.
+        choices: the model, method, sampler and env_kwargs that the user gave, if any.
         stored: the configuration of an earlier run, as `RunConfig.to_json` gave it.
         sections: which sections of `stored` replace the recipe.
     """
     game_class = registry.class_of(game)
-    names = {"game": registry.name_of(game_class)}
+    names, count = {"game": registry.name_of(game_class)}, None
+    if issubclass(game_class, PythonGame):  # Nothing is known of it until one is made.
+        earlier = stored["options"]["game"] if stored is not None else {}
+        earlier = values_of(game) if isinstance(game, Game) else earlier
+        keywords = choices.get("env_kwargs") or earlier.get("env_kwargs", "{}")
+        specimen = game_class(env_kwargs=keywords)
+        names, count = names | traits(specimen), specimen.fixed_count
     usual = {"model": "mlp", "method": "ppo", "sampler": "masked"} | recipe(names)
     parts = {}
     for kind in REGISTRIES:
@@ -160,11 +176,12 @@ def draft(
         else:
             parts[kind] = Part.named_by_user(kind, choice or usual[kind])
     defaults = recipe(names | {kind: part.name for kind, part in parts.items()})
-    defaults |= getattr(game_class, "defaults", {})
+    defaults |= getattr(game_class, "defaults", {}) | ({"num_games": count} if count else {})
     for part in parts.values():
         defaults |= part.defaults
     for section in sections if stored is not None else ():
         defaults |= stored["options"][section]  # type: ignore[index]
+    defaults |= {"workers": None, "device": "cpu"}  # The run may come from another machine.
     if isinstance(game, Game):
         defaults |= values_of(game)
     classes = {kind: part.options_class for kind, part in parts.items()}

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from playout.games.layout import Continuous, Discrete
+from playout.games.layout import Action, Continuous, Discrete
 
 _MASKED = -1e30
 """Finite, so that a row without a legal action, and 0 times its log, make no NaN."""
@@ -99,20 +99,22 @@ class ClippedGaussian:
 Distribution = Categorical | ClippedGaussian
 
 
-def logit_count(action: Discrete | Continuous) -> int:
-    return action.mask_width if isinstance(action, Discrete) else 2 * len(action.low)
+def logit_count(action: Action) -> int:
+    return action.mask_width or 2 * action.shape[0]
 
 
-def from_logits(action: Discrete | Continuous, logits: Tensor, legal: Tensor) -> Distribution:
+def from_logits(action: Action, logits: Tensor, legal: Tensor) -> Distribution:
     if isinstance(action, Discrete):
         return Categorical.from_logits(action, logits, legal)
+    assert isinstance(action, Continuous)
     return ClippedGaussian(action, logits.float())
 
 
-def from_pi(action: Discrete | Continuous, pi: Tensor) -> Distribution:
+def from_pi(action: Action, pi: Tensor) -> Distribution:
     """Return the distribution that a stored `pi` describes."""
     if isinstance(action, Discrete):
         return Categorical.from_pi(action, pi)
+    assert isinstance(action, Continuous)
     return ClippedGaussian(action, pi)
 
 

@@ -1,6 +1,7 @@
 """Play exactly N games between any mix of networks, scripts and agents."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +12,9 @@ import numpy as np
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
 from playout.batching.tensors import find_device
-from playout.common.errors import PlayoutError
+from playout.common.errors import PlayoutError, unknown
 from playout.common.options import (
+    Count,
     NumGames,
     Options,
     Range,
@@ -23,6 +25,7 @@ from playout.common.options import (
 from playout.games import registry
 from playout.games.contract import Game
 from playout.games.players import AI_NN, Player, format_players, parse_players
+from playout.games.registry import AnyGame
 from playout.learn.checkpoint import Checkpoint
 from playout.learn.config import Machine
 from playout.learn.policy import Policy, stored_network
@@ -47,13 +50,17 @@ class Match(Options):
     """Decides the games and every draw."""
     num_games: NumGames = 1024
     """Games played side by side."""
+    side: str | None = None
+    """The name of the player whose figures are given. By default, the first."""
+    max_decisions: Count = 100_000
+    """A longer game is an error, since a policy may loop for ever where there is no time limit."""
 
 
 SECTIONS = {"match": Match, "machine": Machine, "sampler": MaskedSampler}
 
 
 def evaluate(
-    game: str | Game,
+    game: AnyGame,
     load: str | Path | None = None,
     *,
     policy: Actor | None = None,
@@ -112,9 +119,16 @@ def play(game: Game, actors: Mapping[str, Any], match: Match, machine: Machine) 
     # Games go in sets, one for each seating, that meet the same chance. Each slot's share of them
     # is fixed in advance: counting those that finish first would favour short games.
     slots = min(match.num_eval, max(match.num_games // len(seatings), 1) * len(seatings))
-    ids = np.arange(slots)
+    slots = game.fixed_count or slots
+    ids, names = np.arange(slots), [player.name for player in lineup]
+    if match.side not in (None, *names):
+        raise unknown("side", match.side, names)
+    side = names.index(match.side or names[0])
     groups = {
-        name: Group(batchsize=max(slots // 2, 1), reply=["a"], player=name) for name in actors
+        name: Group(
+            batchsize=max(slots // 2, 1), input=["s", "legal", "seq"], reply=["a"], player=name
+        )
+        for name in actors
     }
     networks = [actor.network for actor in actors.values() if isinstance(actor, Policy)]
     threads = [acting_threads(network, machine.torch_threads) for network in networks]
@@ -124,21 +138,33 @@ def play(game: Game, actors: Mapping[str, Any], match: Match, machine: Machine) 
         groups,
         num_games=slots,
         seed=match.seed,
-        workers=machine.workers,
-        device=machine.device,
         max_episodes=(match.num_eval - ids + slots - 1) // slots,
         streams=FIRST_EVALUATION_STREAM + ids // len(seatings),
+        **machine.for_context,
     )
     with context, torch_threads(1 if set(threads) == {1} else machine.torch_threads):
         rotate_seats(context)
         for name, actor in actors.items():
-            context.reg_callback(name, lambda batch, actor=actor: {"a": actor(batch)["a"]})  # type: ignore[misc]
-        context.on_episodes(lambda episodes: finished.append(episodes[episodes["player"] == 0]))
+            context.reg_callback(name, functools.partial(_answer, actor, match))
+        context.on_episodes(lambda episodes: finished.append(episodes[episodes["player"] == side]))
         while context.run():
             pass
+    if context.pool.lost_episodes:  # Leaving them out could bias the figures.
+        raise PlayoutError(f"{context.pool.lost_episodes} games were lost with their worker.")
     if not sum(map(len, finished)):
-        raise PlayoutError(f"No life of the player '{lineup[0]}' began in {match.num_eval} games.")
+        raise PlayoutError(
+            f"No life of the player '{lineup[side]}' began in {match.num_eval} games."
+        )
     return summarise(np.concatenate(finished), game.facts, format_players(lineup))
+
+
+def _answer(actor: Actor, match: Match, batch: Batch) -> dict[str, Any]:
+    if batch["seq"].max() >= match.max_decisions:
+        raise PlayoutError(
+            f"A game has not ended after max_decisions={match.max_decisions:,}. Raise that, or "
+            """give the game a time limit, such as --env_kwargs '{"max_episode_steps": 1000}'."""
+        )
+    return {"a": actor(batch)["a"]}
 
 
 def rotate_seats(context: GameContext) -> None:
@@ -153,11 +179,11 @@ def derive_seed(seed: int, purpose: int) -> int:
     return int(np.random.SeedSequence([seed, purpose]).generate_state(1, np.uint64)[0] >> 1)
 
 
-def game_defaults(game: str | Game, checkpoint: Checkpoint | None) -> tuple[type, dict[str, Any]]:
+def game_defaults(game: AnyGame, checkpoint: Checkpoint | None) -> tuple[type, dict[str, Any]]:
     """Return a game's class, and the options that it has or that the checkpoint trained with."""
-    if not isinstance(game, str):
-        return type(game), values_of(registry.as_game(game))
-    cls = registry.game_class(game)
+    if isinstance(game, Game):
+        return type(game), values_of(game)
+    cls = registry.class_of(game)
     if checkpoint is None:
         return cls, {}
     checkpoint.check_class(cls)

@@ -16,6 +16,7 @@ from playout.common.errors import PlayoutError
 from playout.learn.checkpoint import Checkpoint, load_weights
 from playout.learn.config import RunConfig
 from playout.learn.evaluation import derive_seed
+from playout.learn.models.vectors import arrays_in
 from playout.learn.network import Network, each
 from playout.learn.policy import Policy
 
@@ -39,8 +40,10 @@ class Learner:
             copy.deepcopy(self.network), sampler, derive_seed(options.seed, _ACTIONS)
         )
         blank = unpack(
-            np.zeros((2, *params.observation_shape), params.observation.dtype), np.asarray
+            np.zeros((2, *params.observation_shape), params.observation.dtype), torch.from_numpy
         )
+        for path, lowest, _ in params.observation.categories:
+            arrays_in(blank)[path].fill_(lowest)
         trial = {"s": blank, "legal": np.ones((2, params.action.mask_width), np.bool_)}
         Policy(self.actor.network, sampler, seed=0)(trial)  # A misfit fails before a run is begun.
         self.method = parts["method"].instance(sections["method"])

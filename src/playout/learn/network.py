@@ -59,7 +59,9 @@ class Network(nn.Module):
 
 
 def each(nested: Any, change: Callable[[Any], Any]) -> Any:
-    """Apply `change` to an array, or to every array in a dict of them, such as a batch."""
+    """Apply `change` to an array, or to every array inside dicts and tuples, such as a batch."""
     if isinstance(nested, Mapping):
         return {key: each(part, change) for key, part in nested.items()}
+    if isinstance(nested, tuple):
+        return tuple(each(part, change) for part in nested)
     return change(nested)

@@ -18,6 +18,7 @@ from playout.learn.network import Network
 REGISTRIES = {
     "model": {
         "mlp": "playout.learn.models.mlp:MLP",
+        "cnn": "playout.learn.models.cnn:CNN",
         "elf": "playout.learn.models.elf:ElfNet",
     },
     "method": {

@@ -3,6 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from playout.common.errors import PlayoutError
+from playout.games.contract import Game
+from playout.games.layout import Continuous, Unchecked
+from playout.learn.models.cnn import is_image
+from playout.learn.models.vectors import layouts_in
+
 RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     (
         {"game": "minirts"},
@@ -27,6 +33,30 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
         {"num_games": 512, "T": 17, "minutes": 1.0},
     ),
     (
+        {"kind": "python"},
+        {"num_games": 64, "T": 17, "minutes": 1.0, "num_eval": 100, "log_steps": 10_000},
+    ),
+    (
+        {"kind": "python", "method": "ppo", "model": "mlp"},
+        {
+            "width": 64,
+            "epochs": 6,
+            "minibatch": 256,
+            "separate_value": True,
+            "lr": 3e-3,
+            "lr_halving": 300_000,
+            "average": 0.05,
+        },
+    ),
+    (
+        {"kind": "python", "action": "continuous"},
+        {"entropy_ratio": 0.0, "discount": 0.98},
+    ),
+    (
+        {"kind": "python", "observation": "image"},
+        {"model": "cnn", "num_games": 32, "T": 33, "minutes": 10.0, "minibatch": 256, "epochs": 3},
+    ),
+    (
         {"method": "actor_critic"},
         {"T": 20, "batchsize": 128, "lr": 1e-3, "adam_eps": 1e-3, "grad_clip_norm": 0.0},
     ),
@@ -35,6 +65,19 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
         {"observation": "planes", "num_games": 256, "T": 20, "minibatch": 256, "lr": 1e-3},
     ),
 ]
+
+
+def traits(game: Game) -> dict[str, str]:
+    """Return what recipes can ask about a Python game."""
+    role = game.role_of(0, game.lineup()[0])
+    if isinstance(role.action, Unchecked):
+        raise PlayoutError(f"{game.title} cannot be trained on: {Unchecked.ADVICE}")
+    has_image = any(map(is_image, layouts_in(role.observation).values()))
+    return {
+        "kind": "python",
+        "observation": "image" if has_image else "vector",
+        "action": "continuous" if isinstance(role.action, Continuous) else "discrete",
+    }
 
 
 def recipe(choices: Mapping[str, str]) -> dict[str, Any]:

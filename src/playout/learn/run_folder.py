@@ -17,7 +17,13 @@ from playout.learn import checkpoint
 from playout.learn.checkpoint import FORMAT, SUFFIX, Checkpoint
 
 RUNS = Path("runs")
-_ENTRIES = ("config.json", "checkpoints", "metrics.jsonl", "tensorboard", "evaluation.json")
+_ENTRIES = (
+    "config.json",
+    f"checkpoints/*{SUFFIX}",
+    "metrics.jsonl",
+    "tensorboard",
+    "evaluation.json",
+)
 
 
 class RunFolder:
@@ -44,7 +50,7 @@ class RunFolder:
     def check_unused(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise PlayoutError(f"{self.path} is a file, so it cannot hold a run.")
-        if taken := [entry for entry in _ENTRIES if (self.path / entry).exists()]:
+        if taken := [found.name for entry in _ENTRIES for found in self.path.glob(entry)]:
             raise PlayoutError(
                 f"{self.path} already holds a run ({taken[0]}). Continue that one with --resume, "
                 "or choose another --out."

@@ -12,10 +12,11 @@ import numpy as np
 
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
+from playout.batching.store import under, within
 from playout.common.errors import PlayoutError
 from playout.games.layout import Continuous
 from playout.games.players import AI_NN
-from playout.learn.checkpoint import Checkpoint, describe_params
+from playout.learn.checkpoint import Checkpoint, describe_params, observation_limits
 from playout.learn.config import RunConfig
 from playout.learn.evaluation import rotate_seats
 from playout.learn.learner import Learner
@@ -47,7 +48,7 @@ class Trainer:
         progress = checkpoint.facts["progress"]
         self.seconds, self._logged = progress["seconds"], tuple(progress["logged"])
         self._tally.totals = progress["tally"]
-        if not self._context.load_state_dict(checkpoint.arrays):
+        if not self._context.load_state_dict(within("context.", checkpoint.arrays)):
             self._display.say("The games in progress start over, as they cannot be restored.")
             self._context.pool.streams[:] += self.learner.updates * self._context.num_games
 
@@ -55,7 +56,8 @@ class Trainer:
         """Train until the budget is spent. Return the signal that cut it short, if one did."""
         budget, learner = self._config.budget, self.learner
         threads = acting_threads(learner.network, self._config.machine.torch_threads)
-        self._save(folder)
+        self._save(folder)  # First, so that a folder with anything in it can be resumed.
+        folder.write_json("config.json", self._config.to_json())
         folder.start_metrics(learner.steps)
         began, saved_at = time.perf_counter() - self.seconds, self.seconds
         with _deferred_signals() as signals, torch_threads(threads), self._display:
@@ -106,6 +108,8 @@ class Trainer:
             "lr": self.learner.lr,
             **self._tally.take_means(),
         }
+        if self._context.pool.lost_episodes:
+            row["lost_episodes"] = self._context.pool.lost_episodes
         self._logged = (steps, self.seconds)
         folder.log(row)
         self._display.show(row, self._done(), final=final)
@@ -118,8 +122,11 @@ class Trainer:
             "params": describe_params(self._context.params),
             "progress": counters | progress | {"tally": self._tally.totals},
         }
-        keep, games = self._config.budget.keep_checkpoints, self._context.state_dict()
-        folder.save_checkpoint(self.learner.steps, keep, facts, tensors, games)
+        arrays = under("context.", self._context.state_dict()) | observation_limits(
+            self._context.params
+        )
+        keep = self._config.budget.keep_checkpoints
+        folder.save_checkpoint(self.learner.steps, keep, facts, tensors, arrays)
 
 
 _LONGEST_SILENCE = 5.0
@@ -146,8 +153,7 @@ def open_context(config: RunConfig) -> GameContext:
         groups,
         num_games=options.num_games,
         seed=options.seed,
-        workers=config.machine.workers,
-        device=config.machine.device,
+        **config.machine.for_context,
     )
     rotate_seats(context)
     return context

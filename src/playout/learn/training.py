@@ -1,6 +1,5 @@
 """`train`: from options to a run folder and its closing evaluation."""
 
-import dataclasses
 import json
 import signal
 from collections.abc import Mapping
@@ -12,8 +11,8 @@ import torch
 
 from playout.common.errors import PlayoutError
 from playout.games import registry
-from playout.games.contract import Game
 from playout.games.players import AI_NN
+from playout.games.registry import AnyGame
 from playout.learn.checkpoint import Checkpoint
 from playout.learn.config import MAY_CHANGE_ON_RESUME, Draft, RunConfig, draft
 from playout.learn.evaluation import Match, evaluate
@@ -47,7 +46,7 @@ class Plan:
 
 
 def train(
-    game: str | Game,
+    game: AnyGame,
     *,
     out: str | Path | None = None,
     resume: bool = False,
@@ -67,16 +66,21 @@ def train(
         model, method, sampler: a built-in name, `file.py:Name`, or the class itself.
         options: the flags of `playout train`: `minutes`, `steps`, `seed`, the game's, and so on.
     """
-    choices = {"model": model, "method": method, "sampler": sampler}
+    choices = {
+        "model": model,
+        "method": method,
+        "sampler": sampler,
+        "env_kwargs": options.get("env_kwargs"),
+    }
     return carry_out(plan(game, out, resume, load, choices), options, quiet=quiet)
 
 
 def plan(
-    game: str | Game,
+    game: AnyGame,
     out: str | Path | None,
     resume: bool,
     load: str | Path | None,
-    choices: Mapping[str, str | type | None],
+    choices: Mapping[str, Any],
 ) -> Plan:
     if resume and load is not None:
         raise PlayoutError("resume and load do not go together: a resumed run has its own weights.")
@@ -88,8 +92,7 @@ def plan(
         return Plan(folder, False, None, draft(game, choices))
     checkpoint = open_checkpoint(source)
     checkpoint.check_class(game_class)
-    # Where the work runs is never taken from a file: that may have been another machine.
-    sections = ("game", "model", *(("budget", "training", "method", "sampler") if resume else ()))
+    sections = tuple(checkpoint.config["options"]) if resume else ("game", "model")
     return Plan(folder, resume, checkpoint, draft(game, choices, checkpoint.config, sections))
 
 
@@ -114,16 +117,13 @@ def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) ->
                 elif options.get("steps") is None:
                     trainer.minutes = checkpoint.facts["progress"]["minutes"]
         with folder.opened(resume=plan.resume):
-            folder.write_json("config.json", config.to_json())
             display.say(f"Training {config.game.title} in {folder.path}")
             interruption = trainer.run(folder)
             if interruption is not None:
                 display.say(f"Stopped and saved. Continue with --resume --out {folder.path}")
-                raise (
-                    KeyboardInterrupt
-                    if interruption == signal.SIGINT
-                    else SystemExit(128 + interruption)
-                )
+                if interruption == signal.SIGINT:
+                    raise KeyboardInterrupt
+                raise SystemExit(128 + interruption)
             evaluation = _closing_evaluation(config, folder, display)
     return Run(folder.path, trainer.learner.steps, trainer.seconds, evaluation)
 
@@ -135,11 +135,9 @@ def _closing_evaluation(
     if not config.budget.num_eval:
         return None
     display.say(f"Evaluating on {config.budget.num_eval:,} fresh games")
-    game = config.game
-    learner_first = [seating for seating in game.seatings() if seating[0].type == AI_NN]
-    if learner_first:
-        game = dataclasses.replace(game, players=learner_first[0])
-    match = Match(num_eval=config.budget.num_eval, seed=config.training.seed)
+    game, lineup = config.game, config.game.lineup()
+    side = next(one.name for one in lineup if one.type == AI_NN) if len(lineup) > 1 else None
+    match = Match(num_eval=config.budget.num_eval, seed=config.training.seed, side=side)
     model = config.parts["model"].cls
     evaluation = evaluate(game, folder.path, model=model, **vars(match), **vars(config.machine))
     folder.write_json("evaluation.json", dict(evaluation))

@@ -4,21 +4,23 @@ A slot is one seat of one game: `seat * num_games + game`. Seats come first so t
 scripted seats, which nobody observes, is never touched.
 """
 
-import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from playout.compiler.build import build
 from playout.games.layout import Role
 from playout.games.records import record
-from playout.games.rule import rule
 
 Indices = NDArray[np.int64]
 Allocate = Callable[[tuple[int, ...], Any], np.ndarray]
+
+STEPS_PER_ADVANCE = 256
+"""A game that nobody outside plays comes back this often, so that Ctrl-C is heard."""
+LOG_ROUNDS = 2
+"""The log of one advance has room for every seat to end a life this many times."""
 
 SLOT = record(
     # The slot's latest closed row. These two keep their values until the next row closes.
@@ -62,6 +64,8 @@ class Sheet:
     legal: np.ndarray
     replies: dict[str, np.ndarray]
     """The latest reply by key. The pool reads `a`; other keys appear with their first value."""
+    extras: dict[str, np.ndarray] = field(default_factory=dict)
+    """Further keys that this game has and some group wants."""
 
 
 class Board:
@@ -79,33 +83,17 @@ class Board:
             return games
         return (np.arange(self.seats)[:, None] * self.num_games + games).ravel()
 
-    def asking(self, games: Indices) -> tuple[Indices, Indices]:
-        """Return the slots of `games` that ask for a decision, and those not yet answered."""
-        found = np.empty((2, len(games) * self.seats), np.int64)
-        asks, unanswered = _asking_finder()(self.slots, games, self.num_games, found)
-        return found[0, :asks], found[1, :unanswered]
 
-
-@rule
-def find_asking(rows: np.ndarray, games: Indices, num_games: int, found: np.ndarray) -> Any:
-    asks = unanswered = np.uint64(0)  # Unsigned indices need no test for being negative.
-    for first in range(0, len(rows), num_games):
-        for game in games:
-            row = rows[np.uint64(first + game)]
-            found[0, asks] = found[1, unanswered] = first + game
-            asks += np.uint64(row.asks)
-            unanswered += np.uint64(row.asks & (not row.answered))
-    return asks, unanswered
-
-
-@functools.cache
-def _asking_finder() -> Callable[..., tuple[int, int]]:
-    return build(find_asking, (np.zeros(1, SLOT), np.arange(1), 1, np.zeros((2, 1), np.int64)))
+def logged_episodes(log: np.ndarray, logged: np.ndarray, games: Indices) -> np.ndarray:
+    """Return the first `logged` records of each of `games` in a pool's [games, room] log."""
+    counts = logged[games]
+    ended = np.flatnonzero(counts)
+    rows, entries = np.nonzero(np.arange(log.shape[1]) < counts[ended, None])
+    return log[games[ended[rows]], entries]
 
 
 def _sheet(role: Role, size: int, allocate: Allocate) -> Sheet:
     shape, dtype = (size, *role.observation.shape), role.observation.dtype
     legal = allocate((size, role.action.mask_width), np.bool_)
-    legal[:] = True
     actions = allocate((size, *role.action.shape), role.action.dtype)
     return Sheet(allocate(shape, dtype), allocate(shape, dtype), legal, {"a": actions})

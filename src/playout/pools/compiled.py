@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,16 @@ from playout.common.errors import PlayoutError
 from playout.common.options import create, values_of
 from playout.compiler import link
 from playout.compiler.build import Mode, build
+from playout.games.canvas import Canvas
 from playout.games.contract import CompiledGame
 from playout.games.layout import Role
 from playout.games.players import AI_RANDOM, Player, numeric_settings
 from playout.games.records import record
 from playout.games.seats import NOBODY, Ending, full_state
-from playout.pools.board import EPISODE, Board, Indices
+from playout.pools.board import EPISODE, LOG_ROUNDS, Board, Indices, logged_episodes
 from playout.pools.kernel import (
     ACCOUNT,
     LEDGER,
-    LOG_ROUNDS,
     OUTSIDE,
     RANDOM,
     Fault,
@@ -62,6 +63,8 @@ class CompiledPool(Pool):
         sheets = list(self.board.sheets.values())
         for sheet in sheets:
             sheet.replies["a"] = sheets[0].replies["a"]
+            sheet.legal[:] = True
+        self._busy_seconds = 0.0
         self.tables = Tables(
             states=np.zeros(self.num_games, state),
             blank=np.zeros(1, state),
@@ -80,6 +83,7 @@ class CompiledPool(Pool):
             final_views=tuple(_with_bytes(sheet.final_s) for sheet in sheets),
             masks=tuple(sheet.legal for sheet in sheets),
             keep_final=options.keep_final,
+            restart_at_once=options.restart_at_once,
         )
         self._local = threading.local()
         self._entry = make_kernel(rules, self.roles)
@@ -95,20 +99,21 @@ class CompiledPool(Pool):
             self._local.workspace = workspace(self.game.rules)
         return self._local.workspace
 
+    @property
+    def busy_seconds(self) -> float:
+        return self._busy_seconds
+
     def send(self, games: Indices) -> None:
         self._seat_newcomers()
         self._crew.submit(games)
 
     def receive(self) -> Indices:
         games, seconds = self._crew.collect()
-        self.busy_seconds += seconds
+        self._busy_seconds += seconds
         return games
 
     def episodes(self, games: Indices) -> np.ndarray:
-        counts = self.tables.ledgers["logged"][games]
-        ended = np.flatnonzero(counts)
-        rows, entries = np.nonzero(np.arange(LOG_ROUNDS * self.seats) < counts[ended, None])
-        return self.tables.log[games[ended[rows]], entries]
+        return logged_episodes(self.tables.log, self.tables.ledgers["logged"], games)
 
     def finished_episodes(self) -> np.ndarray:
         return self.tables.ledgers["episodes"]
@@ -136,10 +141,23 @@ class CompiledPool(Pool):
         )
         ledgers["running"][games] = False
 
+    def reseed(self, games: Indices, seeds: Sequence[int | None], options: Any = None) -> None:
+        super().reseed(games, seeds)
+        self.tables.ledgers["episodes"][games[[seed is not None for seed in seeds]]] = 0
+
+    def observe_all(self, games: Indices) -> None:
+        """Write `s` and `legal` for the seats that are not asked to act, too."""
+        self._run(Job.OBSERVE_ALL, games)
+
+    def picture(self, game: int) -> Canvas:
+        canvas = Canvas()
+        self.game.draw(self.tables.states.view(np.recarray)[game], canvas)
+        return canvas
+
     def close(self) -> None:
         self._crew.close()
 
-    def configure(self, games: Indices, options: dict[str, Any]) -> None:
+    def _override(self, games: Indices, options: dict[str, Any]) -> None:
         if "players" in options:
             raise PlayoutError("Players are changed with assign(ids, players).")
         changed = create(type(self.game), values_of(self.game) | options, self._title)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from playout.games.contract import argument_count
-from playout.games.layout import Continuous, Role
+from playout.games.layout import Continuous, Discrete, Role
 from playout.games.random import randint, uniform
 from playout.games.rule import Record, rule
 
@@ -52,7 +52,7 @@ def observer(role: Role, sheet: int) -> Rule:
 def masker(role: Role, sheet: int) -> Rule:
     """Return a rule that writes a seat's mask, and says whether every choice has an option."""
     legal = role.legal
-    if legal is None or isinstance(role.action, Continuous):
+    if legal is None or not isinstance(role.action, Discrete):
 
         @rule(inline=True)
         def allow_all(
@@ -98,6 +98,7 @@ def random_player(role: Role, sheet: int) -> Rule:
                 seat.action[index] = uniform(rng, low[index], high[index])
 
         return draw_numbers
+    assert isinstance(role.action, Discrete)
     bounds = np.cumsum((0, *role.action.sizes))
 
     @rule(inline=True)

@@ -13,6 +13,7 @@ from playout.games.records import record
 from playout.games.rule import Record, rule
 from playout.games.seats import NOBODY, Ending, begin_step
 from playout.pools import dispatch
+from playout.pools.board import STEPS_PER_ADVANCE
 from playout.pools.dispatch import Rule, one_of
 
 Index = np.uint64
@@ -21,12 +22,6 @@ Index = np.uint64
 OUTSIDE, RANDOM = -2, -1
 """Who plays a seat, where it is not the game's script of that number."""
 
-STEPS_PER_ADVANCE = 256
-"""A game that nobody outside plays comes back this often, so that Ctrl-C is heard."""
-
-LOG_ROUNDS = 2
-"""The log of one advance has room for every seat to end a life this many times."""
-
 _BLOCK_BYTES = 8192  # The games of a block stay in the fastest cache.
 
 
@@ -34,6 +29,7 @@ class Job(IntEnum):
     ADVANCE = 0
     OBSERVE = 1  # Write `s` and `legal` again where a slot asks.
     OBSERVE_FINAL = 2  # Write `final_s` where a slot closes.
+    OBSERVE_ALL = 3  # Write `s` and `legal` for every living seat.
 
 
 class Fault(IntEnum):
@@ -90,6 +86,7 @@ class Tables(NamedTuple):
     final_views: tuple
     masks: tuple
     keep_final: bool
+    restart_at_once: bool
 
 
 def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
@@ -201,23 +198,25 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                 game = moving[place]
                 moving[still_moving] = game
                 is_asking = settle(t, game, scratch)
-                still_moving += not is_asking and can_go_on(t, game)
+                may_continue = t.ledgers[game].running or t.restart_at_once
+                still_moving += not is_asking and may_continue and can_go_on(t, game)
             count = still_moving
             if count == 0:
                 return
 
     @rule(inline=True)
-    def observe_again(t: Tables, game: Index, scratch: Record, final: bool) -> None:
+    def observe_again(t: Tables, game: Index, scratch: Record, job: int) -> None:
         state, ledger = t.states[game], t.ledgers[game]
         config = config_of(t, game)
         for index in range(seats):
             slot = slot_of(t, game, index)
             row, role = t.slots[slot], t.accounts[slot].role
-            if row.closes if final else row.asks:
-                show(
-                    role, (t.final_views if final else t.views, slot, state, index, config, scratch)
-                )
-                if not final and not allow(role, (t.masks, slot, state, index, config, scratch)):
+            if job == Job.OBSERVE_FINAL:
+                if row.closes:
+                    show(role, (t.final_views, slot, state, index, config, scratch))
+            elif row.asks or (job == Job.OBSERVE_ALL and state.seats[index].alive):
+                show(role, (t.views, slot, state, index, config, scratch))
+                if not allow(role, (t.masks, slot, state, index, config, scratch)) and row.asks:
                     report(ledger, Fault.NO_LEGAL_ACTION, index)
 
     @rule
@@ -232,7 +231,7 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                     moving[count] = game
                     count += can_go_on(t, game)
                 else:
-                    observe_again(t, game, scratch, job == Job.OBSERVE_FINAL)
+                    observe_again(t, game, scratch, job)
             advance(t, moving, count, scratch)
             for signed in block:
                 if t.ledgers[np.uint64(signed)].fault:

@@ -2,20 +2,23 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from playout.common import plugins
 from playout.common.errors import PlayoutError
-from playout.common.options import NumGames, Options, Seed, Workers
+from playout.common.options import NumGames, Options, Range, Seed, Workers
 from playout.games.contract import Game
 from playout.games.layout import Role
 from playout.games.players import Player
 from playout.pools.board import Board, Indices
 
 MAX_PLAYERS = np.iinfo(np.int16).max
+DEFAULT_TIMEOUT = 120.0
+Seconds = Annotated[float, Range(0.001)]
 NO_LIMIT = np.iinfo(np.int64).max
 
 
@@ -27,6 +30,16 @@ class PoolOptions(Options):
     """Threads or processes; 0 runs games in the caller. By default, one for each core."""
     keep_final: bool = True
     """Write `final_s`, which costs an extra observation at each ending."""
+    keep_info: bool = False
+    enforces_masks: bool = True
+    """If False, a Python game's mask may be empty or of any form, as nobody relies on it."""
+    extra_keys: tuple[str, ...] = ()
+    """Keys that groups want and Playout does not have, for a game to supply if it can."""
+    restart_at_once: bool = True
+    """If False, a game whose episode ends comes back, and its next send starts another."""
+    first_ready: bool = False
+    timeout: Seconds | None = DEFAULT_TIMEOUT
+    restart_workers: bool = False
     debug: bool = False
     """Run compiled rules as plain Python in the caller, so that a debugger can step into them."""
 
@@ -84,12 +97,23 @@ class Pool(ABC):
         """Games of one stream and seed meet the same chance, episode by episode."""
         self.seeds = np.full(self.num_games, options.seed)
         self.max_episodes = np.full(self.num_games, NO_LIMIT)
-        self.busy_seconds = 0.0
-        """Time spent in games, summed over the workers."""
+        self._overrides: dict[int, dict[str, Any]] = {}
+        self.infos: list[tuple[int, str, Any]] = []
+        """From the last receive, with `keep_info`: (slot, "info" or "final_info", the dict)."""
         lineup = game.lineup()
         roles = (game.role_of(seat, player) for player in lineup for seat in range(self.seats))
         self.roles: tuple[Role, ...] = tuple(dict.fromkeys(roles))
         self.lineups[:] = [self.enrol(player) for player in lineup]
+
+    @property
+    @abstractmethod
+    def busy_seconds(self) -> float:
+        """Time spent in games, summed over the workers."""
+
+    @property
+    def lost_episodes(self) -> int:
+        """Episodes that were cut short because their worker had to be replaced."""
+        return 0
 
     @abstractmethod
     def send(self, games: Indices) -> None:
@@ -97,7 +121,7 @@ class Pool(ABC):
 
     @abstractmethod
     def receive(self) -> Indices:
-        """Wait for games that were sent and return them: those of the earliest send."""
+        """Wait for games and return them: those of the earliest send, or the first ready."""
 
     @abstractmethod
     def episodes(self, games: Indices) -> np.ndarray:
@@ -122,6 +146,23 @@ class Pool(ABC):
     def close(self) -> None:
         """Stop the workers. A second call does nothing."""
 
+    def put_actions(self, role: Role, slots: Indices | slice, actions: np.ndarray) -> None:
+        """Put an adapter's actions on the board. They are within range, and legal if compiled."""
+        self.board.sheets[role].replies["a"][slots] = actions
+
+    def reseed(self, games: Indices, seeds: Sequence[int | None], options: Any = None) -> None:
+        """Make the next episode of abandoned games the first of their seed, where one is given."""
+        for game, seed in zip(games, seeds, strict=True):
+            if seed is not None:
+                self.seeds[game], self.streams[game] = seed % 2**63, 0
+
+    def call(self, games: Indices, name: str, call: tuple[tuple, dict] | None) -> list[Any]:
+        """Return an attribute of each game; with `call`, what it returns if it is a method."""
+        raise AttributeError(f"{self.game.title} is compiled, so its games have no {name!r}.")
+
+    def set_attribute(self, games: Indices, name: str, values: Sequence[Any]) -> None:
+        raise AttributeError(f"{self.game.title} is compiled, so {name!r} cannot be set on it.")
+
     @property
     def signature(self) -> str:
         """Names the rules and layouts, so that a snapshot of others is never taken for ours."""
@@ -138,7 +179,17 @@ class Pool(ABC):
         self.check_snapshot(games, snapshot)
 
     def configure(self, games: Indices, options: dict[str, Any]) -> None:
-        """Change options of `games`, from their next episode on."""
+        """Change options of `games`, from their next episode on. Earlier changes still hold."""
+        alike: dict[int, list[int]] = {}
+        for game in games.tolist():
+            alike.setdefault(id(self._overrides.get(game)), []).append(game)
+        for members in alike.values():
+            merged = self._overrides.get(members[0], {}) | options
+            self._override(np.array(members), merged)
+            self._overrides |= dict.fromkeys(members, merged)
+
+    def _override(self, games: Indices, options: dict[str, Any]) -> None:
+        """Give `games` the game's own options, with these in their place."""
         raise PlayoutError(f"{self.game.title} cannot change its options while it runs.")
 
     def enrol(self, player: Player) -> int:

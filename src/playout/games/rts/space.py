@@ -88,7 +88,7 @@ def overlaps_a_body(scratch: Record, x: float, y: float, ignored: int) -> bool:
     touching = np.int32(0)
     for number in range(scratch.bodies_end):
         touching = np.int32(touching + touches(scratch, number, x, y))
-    return touching > (ignored != NONE and touches(scratch, ignored, x, y))
+    return int(touching) > (ignored != NONE and touches(scratch, ignored, x, y))
 
 
 @rule

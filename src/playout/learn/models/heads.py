@@ -7,11 +7,15 @@ from playout.batching.params import Params
 from playout.games.layout import Continuous
 
 
-def linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
+def orthogonal(layer: nn.Linear | nn.Conv2d, gain: float) -> nn.Module:
+    assert layer.bias is not None
     nn.init.orthogonal_(layer.weight, gain)
     nn.init.zeros_(layer.bias)
     return layer
+
+
+def linear(inputs: int, outputs: int, gain: float) -> nn.Module:
+    return orthogonal(nn.Linear(inputs, outputs), gain)
 
 
 class Heads(nn.Module):
@@ -32,9 +36,9 @@ class Heads(nn.Module):
             self.register_buffer("radius", torch.where(is_bounded, (high - low) / 2, 1.0))
             self.log_std = nn.Parameter(self.radius.log() - 0.5)
 
-    def forward(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, hidden: Tensor, for_value: Tensor | None = None) -> tuple[Tensor, Tensor]:
         logits = self.policy(hidden)
         if self.log_std is not None:
             mean = self.centre + self.radius * logits
             logits = torch.cat([mean, self.log_std.expand_as(mean)], -1)
-        return logits, self.value(hidden)
+        return logits, self.value(hidden if for_value is None else for_value)

@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 
 from playout.common.errors import PlayoutError
 from playout.common.options import Range
+from playout.games.canvas import Canvas
 from playout.games.contract import CompiledGame, Rules
 from playout.games.layout import Discrete, Role
 from playout.games.players import Players, PlayerSettings
 from playout.games.records import filled
 from playout.games.rts.engine import is_jammed, play_tick
 from playout.games.rts.fog import look_around
-from playout.games.rts.mini import scripts
+from playout.games.rts.mini import picture, scripts
 from playout.games.rts.mini.features import FEATURES, observe_features
 from playout.games.rts.mini.planes import PLANES, observe_planes
 from playout.games.rts.mini.setup import SETUP_TICK, set_up
@@ -126,6 +127,9 @@ class MiniRTS(CompiledGame):
             has_hidden_information=True,
             time_unit="ticks",
         )
+
+    def draw(self, state: Record, canvas: Canvas) -> None:
+        picture.draw(state, canvas)
 
     def check_player(self, settings: MiniRTSPlayer) -> None:
         first_decision = next_multiple(SETUP_TICK, settings.fs)

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from playout.games.layout import Continuous, Discrete
+from playout.common.errors import PlayoutError
+from playout.games.layout import Action, Continuous, Unchecked
 
 
-def random_actions(
-    action: Discrete | Continuous, legal: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
+def random_actions(action: Action, legal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return a uniformly random action for each row of the [B, mask_width] mask `legal`."""
+    if isinstance(action, Unchecked):
+        raise PlayoutError(f"This game cannot be played at random: {Unchecked.ADVICE}")
     if isinstance(action, Continuous):
         low, high = np.array(action.low), np.array(action.high)
         is_bounded, shape = np.isfinite(high - low), (len(legal), len(low))

@@ -1,0 +1,32 @@
+"""A canvas as pixels."""
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from playout.games.canvas import Canvas
+from playout.games.contract import CompiledGame
+
+LONGER_SIDE = 512
+_OVERSAMPLING = 2  # Pillow does not smooth the edges of shapes.
+
+
+def render_modes(game: CompiledGame) -> list[str]:
+    return [] if type(game).draw is CompiledGame.draw else ["rgb_array"]
+
+
+def pixels(canvas: Canvas) -> np.ndarray:
+    """Return the picture as [height, width, 3] bytes."""
+    scale = _OVERSAMPLING * LONGER_SIDE / max(canvas.width, canvas.height)
+    size = (round(canvas.width * scale), round(canvas.height * scale))
+    image = Image.new("RGB", size, canvas.background)
+    pen = ImageDraw.Draw(image)
+    for shape in canvas.shapes:
+        points, thickness = [float(value * scale) for value in shape.points], shape.size * scale
+        if shape.kind == "label":
+            font = ImageFont.load_default(thickness)
+            pen.text((points[0], points[1]), shape.text, shape.colour, font, anchor="mm")
+        elif shape.kind == "line":
+            pen.line(points, shape.colour, max(round(thickness), 1))
+        else:
+            (pen.rectangle if shape.kind == "box" else pen.ellipse)(points, shape.colour)
+    return np.array(image.reduce(_OVERSAMPLING))

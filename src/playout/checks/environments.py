@@ -1,0 +1,59 @@
+"""Checks of a Python game. They run in the caller, where an error has its whole traceback."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+
+from playout.checks.findings import Broken, CheckOptions, differences
+from playout.games.outside.game import PythonGame
+from playout.games.outside.spaces import field_at, leaves
+from playout.games.players import AI_NN
+from playout.games.random_play import random_actions
+from playout.pools.board import Board
+from playout.pools.pool import PoolOptions, open_pool
+
+
+def spaces_hold(game: PythonGame, options: CheckOptions) -> None:
+    """the game runs, its observations stay inside their spaces, and its masks allow something"""
+    for board in _random_play(game, options):
+        for slot in np.flatnonzero(board.slots["asks"]):
+            seat, number = divmod(int(slot), board.num_games)
+            spaces, role = game.blueprint.seats[seat], game.blueprint.roles[seat]
+            sheet, where = board.sheets[role], f"In game {number}, for {spaces.name},"
+            for path, leaf in leaves(spaces.observation):
+                value = field_at(sheet.s, path)[slot, ...]
+                if not leaf.contains(value):
+                    name = "".join(f"[{key!r}]" for key in path)
+                    raise Broken(f"{where} the observation{name} is {value}, outside {leaf}.")
+
+
+def seed_decides(game: PythonGame, options: CheckOptions) -> None:
+    """the same seed and actions give the same games"""
+    for one, other in zip(_random_play(game, options), _random_play(game, options), strict=True):
+        pairs = [(one.slots, other.slots, "row")]
+        pairs += [(sheet.s, other.sheets[role].s, "s") for role, sheet in one.sheets.items()]
+        for change in (change for pair in pairs for change in differences(*pair)):
+            raise Broken(
+                f"Played twice, {change}. Draw only from self.np_random, after calling "
+                "super().reset(seed=seed); in a Simulator, from self.rng."
+            )
+
+
+def _random_play(game: PythonGame, options: CheckOptions) -> Iterator[Board]:
+    lineup = [player.replace(type=AI_NN, load="") for player in game.lineup()]
+    settings = PoolOptions(num_games=options.num_games, seed=options.seed, workers=0)
+    pool = open_pool(dataclasses.replace(game, players=lineup), settings)
+    games, rng = np.arange(options.num_games), np.random.default_rng(options.seed)
+    try:
+        for _ in range(options.rounds):
+            pool.send(games)
+            pool.receive()
+            yield pool.board
+            for role, sheet in pool.board.sheets.items():
+                pool.put_actions(role, slice(None), random_actions(role.action, sheet.legal, rng))
+    finally:
+        pool.close()
+
+
+ENVIRONMENT_CHECKS = (spaces_hold, seed_decides)

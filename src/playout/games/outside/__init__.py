@@ -1,0 +1,1 @@
+"""Games written in ordinary Python: Gymnasium, PettingZoo and `playout.Simulator`."""
