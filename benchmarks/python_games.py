@@ -93,9 +93,7 @@ def main():
                         name: vector(stack.enter_context(contextlib.closing(envs)))
                         for name, envs in vectors.items()
                     }
-                    group = playout.Group(
-                        batchsize=min(count // 2, 128), input=["s", "seq"], reply=["a"]
-                    )
+                    group = playout.Group(batchsize=128, input=["s", "seq"], reply=["a"])
                     games = playout.GameContext(
                         maker, {"actor": group}, num_games=count, use_numpy=True
                     )

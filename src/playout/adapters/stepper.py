@@ -191,8 +191,8 @@ class Stepper:
         first, end = games.item(0), games.item(-1) + 1
         here = slice(first, end) if end - first == len(games) else games
         closes, asks = self._closes[here], self._asks[here]
-        outcome.reward[here] += self._r[here] * closes
-        outcome.ending[here] |= self._ending[here] * closes
+        closed = here if np.count_nonzero(closes) == len(games) else games[closes]
+        outcome.reward[closed], outcome.ending[closed] = self._r[closed], self._ending[closed]
         outcome.s[here] = self._s[here]
         if self.pool.infos:
             outcome.infos += [(slot - self._slots.start, *rest) for slot, *rest in self.pool.infos]  # type: ignore[misc]

@@ -1,5 +1,6 @@
 """What a seat sees and what it may do: the same description for every kind of game."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -61,7 +62,7 @@ class Discrete:
         object.__setattr__(self, "shape", () if len(sizes) == 1 else (len(sizes),))
         object.__setattr__(self, "names", tuple(names))
 
-    @property
+    @functools.cached_property
     def mask_width(self) -> int:
         return sum(self.sizes)
 

@@ -1,5 +1,6 @@
 """Gymnasium's action spaces as Playout's flat actions, and back."""
 
+import functools
 import math
 from typing import Any
 
@@ -46,7 +47,7 @@ class ActionCodec:
             self.layout = Continuous(tuple(self._low), tuple(self._high))
             self._offset = np.zeros(size, np.float32)
 
-    @property
+    @functools.cached_property
     def is_index(self) -> bool:
         """Whether a flat action is already the space's own."""
         return (
@@ -76,6 +77,11 @@ class ActionCodec:
 
         Real numbers may lie outside their limits: Gymnasium leaves that to the environment.
         """
+        if self.is_index and isinstance(actions, np.ndarray) and actions.dtype == np.int64:
+            # The usual case, checked at once: seen as unsigned, a negative action is too large.
+            size = self.layout.mask_width
+            if actions.shape == (count,) and not np.count_nonzero(actions.view(np.uint64) >= size):
+                return actions
         columns = []
         for path, leaf in leaves(self.space):
             name = "actions" + "".join(f"[{key!r}]" for key in path)

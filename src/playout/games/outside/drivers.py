@@ -15,7 +15,6 @@ from playout.games.outside.simulator import Simulator
 from playout.games.outside.spaces import space_like
 from playout.games.seats import Ending
 
-MASK = "action_mask"
 TERMINAL, TRUNCATED = Ending.TERMINAL.value, Ending.TRUNCATED.value
 
 
@@ -43,7 +42,10 @@ class Seat(Protocol):
         """Needed only where a life begins before its first report."""
 
     def report(self, observation: Any, reward: Any, ending: int, info: Any) -> None:
-        """Give the seat its reward since its last report. Unless its life ends, it must act."""
+        """Give the seat its reward since its last report. Unless its life ends, it must act.
+
+        An "action_mask" in the info or the observation restricts that action.
+        """
 
     def allow(self, mask: Any) -> None:
         """Restrict the action that the last report asked for."""
@@ -85,16 +87,6 @@ class Driver(ABC):
             self.env.close()
 
 
-def _report(seat: Seat, observation: Any, reward: Any, ending: int, info: Any) -> None:
-    """Report, with the mask from either place where Gymnasium and PettingZoo put one."""
-    seat.report(observation, reward, ending, info)
-    if not ending:
-        if info and MASK in info:
-            seat.allow(info[MASK])
-        elif isinstance(observation, dict) and MASK in observation:
-            seat.allow(observation[MASK])
-
-
 def _ending(terminated: Any, truncated: Any) -> int:
     return (TERMINAL if terminated else 0) | (TRUNCATED if truncated else 0)
 
@@ -115,7 +107,7 @@ class GymnasiumDriver(Driver):
 
     def start(self, seed: int | None, options: dict[str, Any] | None) -> bool:
         observation, info = self.env.reset(seed=seed, options=options)
-        _report(self.seats[0], observation, 0.0, 0, info)
+        self.seats[0].report(observation, 0.0, 0, info)
         if self._masks:
             self.seats[0].allow(self._masks())
         return False
@@ -124,7 +116,7 @@ class GymnasiumDriver(Driver):
         seat = self.seats[0]
         observation, reward, terminated, truncated, info = self.env.step(seat.action())
         ending = _ending(terminated, truncated) if terminated or truncated else 0
-        _report(seat, observation, reward, ending, info)
+        seat.report(observation, reward, ending, info)
         if self._masks and not ending:
             seat.allow(self._masks())
         return ending != 0
@@ -161,7 +153,7 @@ class ParallelDriver(_PettingZooDriver):
     def start(self, seed: int | None, options: dict[str, Any] | None) -> bool:
         observations, infos = self.env.reset(seed=seed, options=options)
         for agent in self.env.agents:
-            _report(self._seat(agent), observations[agent], 0.0, 0, infos.get(agent))
+            self._seat(agent).report(observations[agent], 0.0, 0, infos.get(agent))
         return not self.env.agents
 
     def step(self) -> bool:
@@ -175,7 +167,7 @@ class ParallelDriver(_PettingZooDriver):
             if agent not in living:  # One that just drops out has died, on its last observation.
                 ending = ending or TERMINAL
             seen = observations.get(agent) if ending else observations[agent]
-            _report(self._seat(agent), seen, rewards.get(agent, 0.0), ending, infos.get(agent))
+            self._seat(agent).report(seen, rewards.get(agent, 0.0), ending, infos.get(agent))
         return not living
 
 
@@ -194,7 +186,7 @@ class TurnDriver(_PettingZooDriver):
         while self.env.agents:
             observation, reward, terminated, truncated, info = self.env.last()
             ending = _ending(terminated, truncated)
-            _report(self._seat(self.env.agent_selection), observation, reward, ending, info)
+            self._seat(self.env.agent_selection).report(observation, reward, ending, info)
             if not ending:
                 return False
             self.env.step(None)

@@ -130,7 +130,7 @@ def _leaf_writer(row: np.ndarray, name: str) -> Callable[[Any], None]:
         array = asarray(value)
         if array.shape != shape:
             raise PlayoutError(f"{name} has shape {list(array.shape)}, not {list(shape)}.")
-        if array.dtype is not dtype and not _fits(array, dtype):
+        if array.dtype != dtype and not _fits(array, dtype):
             raise PlayoutError(f"{name} holds {array.dtype} values that do not fit its {dtype}.")
         row[...] = array
 
@@ -139,12 +139,10 @@ def _leaf_writer(row: np.ndarray, name: str) -> Callable[[Any], None]:
 
 def _fits(array: np.ndarray, dtype: np.dtype) -> bool:
     """Rounding a float is accepted, as it is in Gymnasium; changing a whole number is not."""
-    if array.dtype.kind not in "biuf":
-        return False
+    if array.dtype.kind not in "biuf" or dtype.kind == "f":
+        return array.dtype.kind in "biuf"
     with np.errstate(invalid="ignore"):
-        return (
-            dtype.kind == "f" or array.dtype == dtype or bool((array.astype(dtype) == array).all())
-        )
+        return bool((array.astype(dtype) == array).all())
 
 
 def _field_name(key: str | int) -> str:

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-import multiprocessing.connection
+import selectors
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -158,13 +158,14 @@ class FirstReady(InOrder):
         super()._replace(number)
 
     def _with_answers(self) -> list[Any]:
-        return multiprocessing.connection.wait(
-            [one.connection for one in self.workers], CHECK_SECONDS
-        )
+        with selectors.DefaultSelector() as selector:
+            for worker in self.workers:
+                selector.register(worker.channel, selectors.EVENT_READ)
+            return [key.fileobj for key, _ in selector.select(CHECK_SECONDS)]
 
 
 def _receive_or_check(ready: list[Any], worker: Worker) -> Any:
-    if worker.connection in ready:
+    if worker.channel in ready:
         return worker.receive()
     worker.check()
     return None

@@ -28,8 +28,7 @@ class Host:
         self.pulse = self.shared.pulses[worker].data
         self._own = slice(worker, None, max(plan.workers, 1))
         self._claimed: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-        self._done, self._played = self.shared.done_ticket.data, self.shared.time_played.data
-        self._sent = self.shared.sent_ticket.data
+        self._sent, self._done = self.shared.sent_ticket.data, self.shared.done_ticket.data
         self.tables: dict[int, Table] = {}
         self._games = range(plan.options.num_games)[self._own]
         for game in self._games:
@@ -43,16 +42,17 @@ class Host:
 
     def advance(self, games: Sequence[int]) -> None:
         began, pulse, tables = time.perf_counter_ns(), self.pulse, self.tables
-        sent, done, played, game = self._sent, self._done, self._played, 0
+        sent, done, current, game, steps = self._sent, self._done, Pulse.GAME, 0, 0
+        pulse[Pulse.JOBS] += 1
         try:
             for game in games:
-                pulse[Pulse.GAME] = game + 1
-                pulse[Pulse.BEATS] += 1
-                played[game] += tables[game].advance()
+                pulse[current] = game + 1
+                steps += tables[game].advance()
                 done[game] = sent[game]
         except Exception as error:
             raise _failure(game, error) from error
         pulse[Pulse.GAME] = 0
+        pulse[Pulse.STEPS] += steps
         pulse[Pulse.BUSY_NANOSECONDS] += time.perf_counter_ns() - began
 
     def take_infos(self) -> list[Info]:
@@ -111,7 +111,7 @@ class Host:
     @contextlib.contextmanager
     def _inside(self, game: int) -> Iterator[None]:
         self.pulse[Pulse.GAME] = game + 1
-        self.pulse[Pulse.BEATS] += 1
+        self.pulse[Pulse.JOBS] += 1
         try:
             yield
         except Exception as error:

@@ -92,7 +92,7 @@ class PythonPool(Pool):
         return self._shared.episodes
 
     def time_played(self) -> int:
-        return int(self._shared.time_played.sum())
+        return int(self._shared.pulses[:, Pulse.STEPS].sum())
 
     def abandon(self, games: Indices) -> None:
         self._command("abandon", games.tolist())

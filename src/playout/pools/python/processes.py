@@ -3,7 +3,6 @@
 import contextlib
 import multiprocessing
 import os
-import selectors
 import signal
 import socket
 import sys
@@ -11,7 +10,6 @@ import threading
 import time
 import types
 from collections.abc import Iterator, Sequence
-from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
@@ -20,6 +18,7 @@ import numpy as np
 from playout.common import plugins
 from playout.common.errors import GameError, PlayoutError
 from playout.pools.python import worker as worker_module
+from playout.pools.python.channel import Channel
 from playout.pools.python.shared import Pulse
 
 CHECK_SECONDS = 0.1
@@ -35,30 +34,29 @@ class Worker:
     def __init__(self, number: int, block: Any, pulse: np.ndarray, timeout: float | None) -> None:
         self.number, self._pulse, self._timeout = number, pulse.data, timeout
         pulse[Pulse.GAME] = pulse[Pulse.MESSAGES] = 0
-        # Sockets, because Windows cannot select on pipes.
-        self.connection, far_end = (Connection(end.detach()) for end in socket.socketpair())
-        self._selector = selectors.DefaultSelector()
-        self._selector.register(self.connection, selectors.EVENT_READ)
+        near_end, far_end = socket.socketpair()
+        self.channel = Channel(near_end)
         self.process = multiprocessing.get_context("spawn").Process(
             target=worker_module.main, args=(far_end, block, number, _is_main_thread())
         )
         with far_end, _clean_start():
             self.process.start()
-        self._last_beat = (-1, 0.0)
+        self._last_beat: tuple[Any, float] = (None, 0.0)
 
     def send(self, message: bytes, *, is_counted: bool = True) -> None:
-        with contextlib.suppress(ConnectionError):  # A dead worker is reported by `receive`.
-            self.connection.send_bytes(message)
+        try:
+            self.channel.send(message)
+        except ConnectionError:
+            return  # A dead worker is reported by `receive`.
         self._pulse[Pulse.MESSAGES] += is_counted
 
     def receive(self, also_watched: Sequence["Worker"] = ()) -> Any:
         """Wait for the next answer."""
-        while not self._selector.select(CHECK_SECONDS):
-            for worker in (self, *also_watched):
-                worker.check()
         try:
-            message = self.connection.recv_bytes()
-        except (EOFError, ConnectionError):
+            while (message := self.channel.receive(CHECK_SECONDS)) is None:
+                for worker in (self, *also_watched):
+                    worker.check()
+        except ConnectionError:
             self.process.join(_CLOSE_SECONDS)
             raise self._death() from None
         result, error = cloudpickle.loads(message) if message else (None, None)
@@ -70,7 +68,8 @@ class Worker:
         """Raise if the worker has died, or has been in one game for longer than the time-out."""
         if self.process.exitcode:  # With 0, it has left an error for `receive` to raise.
             raise self._death()
-        game, beat, now = self._pulse[Pulse.GAME] - 1, self._pulse[Pulse.BEATS], time.monotonic()
+        game, now = self._pulse[Pulse.GAME] - 1, time.monotonic()
+        beat = (self._pulse[Pulse.JOBS], game)
         if game < 0 or beat != self._last_beat[0]:
             self._last_beat = (beat, now)
         elif self._timeout is not None and now - self._last_beat[1] > self._timeout:
@@ -90,15 +89,11 @@ class Worker:
         place = f" in game {game}" if game >= 0 else ""
         return WorkerLost(f"Worker {self.number} {how}{place}.", game if game >= 0 else None)
 
-    def hang_up(self) -> None:
-        self._selector.close()
-        self.connection.close()
-
 
 def stop(workers: Sequence[Worker]) -> None:
     """Let the workers close their environments, and kill those that take too long."""
     for worker in workers:
-        worker.hang_up()
+        worker.channel.close()
     deadline = time.monotonic() + _CLOSE_SECONDS
     try:
         for worker in workers:

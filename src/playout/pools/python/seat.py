@@ -19,6 +19,7 @@ from playout.pools.board import SLOT
 if TYPE_CHECKING:
     from playout.pools.python.table import Table
 
+MASK = "action_mask"
 _SLOT = struct.Struct("dB???iqihh")  # The fields of SLOT; one call writes them all.
 
 
@@ -54,7 +55,10 @@ class Seat:
         }
         self._indices = sheet.replies["a"] if codec is not None and codec.is_index else None
         self._infos = table.host.infos if plan.options.keep_info else None
-        self._is_masked = True
+        self._is_masked, self._sees_mask = (
+            True,
+            isinstance(space, spaces.Dict) and MASK in space.spaces,
+        )
         self._rng: np.random.Generator | None = None  # Set while AI_RANDOM plays.
         self.is_due = self.is_living = self.asks = self.closes = self._is_open = False
         self._r, self._ending = 0.0, 0
@@ -95,6 +99,10 @@ class Seat:
         self.is_due = True
         if self._is_masked:
             self._sheet.legal[self._slot], self._is_masked = True, False
+        if info and MASK in info:
+            self.allow(info[MASK])
+        elif self._sees_mask:
+            self.allow(observation[MASK])
         if self._rng is None:
             self._show(observation)
             self._seq += 1

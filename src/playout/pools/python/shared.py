@@ -70,9 +70,7 @@ class Shared:
         self.seeds, self.streams, self.max_episodes = (
             allocate((games,), np.int64) for _ in range(3)
         )
-        self.episodes, self.time_played, self.logged = (
-            allocate((games,), np.int64) for _ in range(3)
-        )
+        self.episodes, self.logged = (allocate((games,), np.int64) for _ in range(2))
         self.running = allocate((games,), np.bool_)
         # A game is due while its two tickets differ. That survives the death of its worker.
         self.sent_ticket, self.done_ticket = (allocate((games,), np.int64) for _ in range(2))
@@ -97,9 +95,10 @@ class Shared:
 
 class Pulse:
     GAME = 0  # The game that the worker is in, plus 1; or 0.
-    BEATS = 1  # Counts the games that it has entered.
+    JOBS = 1  # With GAME, it tells one stay in a game from the next.
     BUSY_NANOSECONDS = 2
-    MESSAGES = 3  # Counts what the caller has sent, so that a worker can wait without sleeping.
+    STEPS = 3
+    MESSAGES = 4  # Counts what the caller has sent, so that a worker can wait without sleeping.
 
 
 class Carver:

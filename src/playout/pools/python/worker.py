@@ -6,20 +6,22 @@ method of `Host`. Each gets one answer: nothing, or a pickled (result, error).
 
 import contextlib
 import ctypes
+import gc
 import multiprocessing
 import os
 import signal
+import socket
 import statistics
 import sys
 import threading
 import time
-from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
 import gymnasium
 
 from playout.common.errors import GameError, PlayoutError
+from playout.pools.python.channel import Channel
 from playout.pools.python.host import Host
 from playout.pools.python.shared import Pulse
 
@@ -32,38 +34,39 @@ _SET_PARENT_DEATH_SIGNAL = 1
 _yield = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 
-def main(connection: Connection, block: Any, worker: int, dies_with_its_starter: bool) -> None:
+def main(end: socket.socket, block: Any, worker: int, dies_with_its_starter: bool) -> None:
     # The caller decides when to stop; a signal to the whole group must not get ahead of it.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)  # Unlike SIG_IGN, a game's own children lose this.
     if dies_with_its_starter and sys.platform == "linux":  # Even if a game never frees the GIL.
         ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     threading.Thread(target=_exit_with_the_parent, daemon=True).start()
-    host = None
+    host, channel = None, Channel(end)
     try:
         try:
-            plan = cloudpickle.loads(connection.recv_bytes())
+            plan = cloudpickle.loads(channel.receive())
             for name, spec in plan.registrations.items():
                 with contextlib.suppress(ImportError):  # It may well not be used.
                     gymnasium.registry[name] = cloudpickle.loads(spec)
             host = Host(plan, block, worker)
-            connection.send_bytes(b"")
-            (_FirstReadyServer if plan.options.first_ready else _Server)(host, connection).serve()
+            gc.freeze()  # The games last, so collections need not walk through them.
+            channel.send(b"")
+            (_FirstReadyServer if plan.options.first_ready else _Server)(host, channel).serve()
         except GameError as error:
-            connection.send_bytes(cloudpickle.dumps((None, error)))
-        except (EOFError, ConnectionError):
+            channel.send(cloudpickle.dumps((None, error)))
+        except ConnectionError:
             return
         except Exception as error:
             failure = PlayoutError(f"Worker {worker} failed: {type(error).__name__}: {error}")
-            connection.send_bytes(cloudpickle.dumps((None, failure)))
+            channel.send(cloudpickle.dumps((None, failure)))
     finally:
         if host is not None:
             host.close()
 
 
 class _Server:
-    def __init__(self, host: Host, connection: Connection) -> None:
-        self._host, self._connection = host, connection
+    def __init__(self, host: Host, channel: Channel) -> None:
+        self._host, self._channel = host, channel
         self._heard = 0
 
     def serve(self) -> None:
@@ -72,13 +75,12 @@ class _Server:
             deadline = time.perf_counter() + _SPIN_SECONDS
             while pulse[Pulse.MESSAGES] <= self._heard and time.perf_counter() < deadline:
                 _yield()
-            if (ticket := self._listen()) is not None:
+            if (ticket := self._hear(self._channel.receive())) is not None:
                 self._host.advance(self._host.due(ticket))
                 self._answer(self._host.take_infos() or None)
 
-    def _listen(self) -> int | None:
-        """Return the next ticket, or None after carrying out a call."""
-        message = self._connection.recv_bytes()
+    def _hear(self, message: Any) -> int | None:
+        """Return the message's ticket, or None after carrying out its call."""
         self._heard += 1
         if len(message) == TICKET_BYTES:
             return int.from_bytes(message)
@@ -94,7 +96,7 @@ class _Server:
                 f"An info or attribute cannot leave its worker: {error}. Drop it, or use workers=0."
             )
             raise GameError(cause, None) from error
-        self._connection.send_bytes(message)
+        self._channel.send(message)
 
 
 class _FirstReadyServer(_Server):
@@ -110,8 +112,10 @@ class _FirstReadyServer(_Server):
         while True:
             due = host.due(ticket)
             wait = min((ready_at[game] for game in due), default=None)
-            if self._connection.poll(None if wait is None else max(wait - time.monotonic(), 0)):
-                ticket = self._listen() or ticket
+            if message := self._channel.receive(
+                None if wait is None else max(wait - time.monotonic(), 0)
+            ):
+                ticket = self._hear(message) or ticket
                 continue
             usual = statistics.median_low(costs.values())
             done: list[int] = []
