@@ -10,6 +10,7 @@ from playout.batching.params import Params
 from playout.common.errors import PlayoutError
 from playout.learn import distributions
 from playout.learn.distributions import Distribution
+from playout.learn.models.heads import Heads
 
 _SCALE_RATE = 0.05
 
@@ -20,9 +21,10 @@ class Prediction(NamedTuple):
 
 
 class Network(nn.Module):
-    """`model(s)` returns logits [N, ...] and a value [N], the latter in units of `value_scale`."""
+    """`model(s)` returns logits [N, ...] and a value [N]."""
 
     value_scale: Tensor
+    """The running size of the returns, or 1 if that is more. Methods divide value errors by it."""
 
     def __init__(self, model: nn.Module, params: Params) -> None:
         super().__init__()
@@ -35,7 +37,7 @@ class Network(nn.Module):
         outputs = self.model(each(s, lambda part: part.flatten(0, len(leading) - 1)))
         logits, value = self._checked(outputs, leading.numel())
         policy = distributions.from_logits(self.params.action, logits.unflatten(0, leading), legal)
-        return Prediction(policy, value.float().reshape(leading) * self.value_scale)
+        return Prediction(policy, value.float().reshape(leading))
 
     def behaviour(self, pi: Tensor) -> Distribution:
         """Return the distribution that a stored `pi` describes."""
@@ -43,8 +45,10 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def track_returns(self, returns: Tensor) -> None:
-        """Move `value_scale` toward the size of the returns, so that the model's stays near 1."""
         self.value_scale.lerp_(returns.square().mean().sqrt().clamp(min=1.0), _SCALE_RATE)
+        for heads in self.model.modules():
+            if isinstance(heads, Heads):
+                heads.rescale_value(self.value_scale)
 
     def _checked(self, outputs: Any, rows: int) -> tuple[Tensor, Tensor]:
         width = distributions.logit_count(self.params.action)

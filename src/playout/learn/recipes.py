@@ -34,7 +34,7 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     ),
     (
         {"kind": "python"},
-        {"num_games": 64, "T": 17, "minutes": 1.0, "num_eval": 100, "log_steps": 10_000},
+        {"num_games": 32, "T": 33, "minutes": 1.0, "num_eval": 100, "log_steps": 10_000},
     ),
     (
         {"kind": "python", "method": "ppo", "model": "mlp"},
@@ -43,6 +43,7 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
             "epochs": 6,
             "minibatch": 256,
             "separate_value": True,
+            "activation": "tanh",
             "lr": 3e-3,
             "lr_halving": 300_000,
             "average": 0.05,
@@ -54,7 +55,7 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     ),
     (
         {"kind": "python", "observation": "image"},
-        {"model": "cnn", "num_games": 32, "T": 33, "minutes": 10.0, "minibatch": 256, "epochs": 3},
+        {"model": "cnn", "minutes": 10.0, "minibatch": 256, "epochs": 3},
     ),
     (
         {"method": "actor_critic"},

@@ -130,6 +130,7 @@ class Trainer:
 
 
 _LONGEST_SILENCE = 5.0
+_WORTH_TWO_COHORTS = 128
 
 
 def open_context(config: RunConfig) -> GameContext:
@@ -144,8 +145,10 @@ def open_context(config: RunConfig) -> GameContext:
         )
     streams = options.num_games * len(learners) * game.facts.seats // len(lineup)
     inputs = ["s", "rv", *config.parts["method"].cls.inputs]
+    # Two cohorts overlap games and network, but for few games the extra calls cost more than that.
+    actor_size = streams if streams < _WORTH_TWO_COHORTS else math.ceil(streams / 2)
     groups = {
-        "actor": Group(batchsize=math.ceil(streams / 2), reply=["a", "pi", "V", "rv"]),
+        "actor": Group(batchsize=actor_size, reply=["a", "pi", "V", "rv"]),
         "train": Group(batchsize=options.batchsize or streams, T=options.T, input=inputs),
     }
     context = GameContext(

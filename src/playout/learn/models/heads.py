@@ -21,6 +21,7 @@ def linear(inputs: int, outputs: int, gain: float) -> nn.Module:
 class Heads(nn.Module):
     """Linear policy and value. Continuous actions get a spread that is the same in every state."""
 
+    value_unit: Tensor
     centre: Tensor
     radius: Tensor
 
@@ -28,6 +29,7 @@ class Heads(nn.Module):
         super().__init__()
         self.policy = linear(width, params.num_action, 0.01)  # Starts out nearly uniform.
         self.value = linear(width, 1, 1.0)
+        self.register_buffer("value_unit", torch.ones(()))
         self.log_std = None
         if isinstance(params.action, Continuous):
             low, high = torch.tensor(params.action.low), torch.tensor(params.action.high)
@@ -41,4 +43,14 @@ class Heads(nn.Module):
         if self.log_std is not None:
             mean = self.centre + self.radius * logits
             logits = torch.cat([mean, self.log_std.expand_as(mean)], -1)
-        return logits, self.value(hidden if for_value is None else for_value)
+        return logits, self.value(hidden if for_value is None else for_value) * self.value_unit
+
+    @torch.no_grad()
+    def rescale_value(self, unit: Tensor) -> None:
+        """Learn the value in a new unit, without changing it (van Hasselt et al., 2016).
+
+        Were the values to grow with their unit, the returns that bootstrap from them would too.
+        """
+        for weights in self.value.parameters():
+            weights *= self.value_unit / unit
+        self.value_unit.copy_(unit)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from torch import Tensor, nn
 
@@ -22,6 +22,8 @@ class MLP(nn.Module):
         """Units in each hidden layer."""
         depth: Annotated[int, Range(1, 64)] = 2
         """Hidden layers."""
+        activation: Literal["relu", "tanh"] = "relu"
+        """The hidden layers' nonlinearity."""
         separate_value: bool = False
         """Give the value hidden layers of its own, which is slower but steadier."""
 
@@ -44,5 +46,6 @@ class MLP(nn.Module):
 def _trunk(size: int, options: MLP.Options) -> nn.Sequential:
     layers = nn.Sequential()
     for inputs in [size] + [options.width] * (options.depth - 1):
-        layers.extend([linear(inputs, options.width, math.sqrt(2)), nn.ReLU(inplace=True)])
+        layers.append(linear(inputs, options.width, math.sqrt(2)))
+        layers.append(nn.Tanh() if options.activation == "tanh" else nn.ReLU(inplace=True))
     return layers
