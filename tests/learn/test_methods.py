@@ -187,3 +187,12 @@ def test_elfs_network_has_the_published_shape_and_acts_apart_from_its_batch_mate
     policy = Policy(network, MaskedSampler(), seed=0)
     alone = policy({key: value[:1] for key, value in batch.items()})
     torch.testing.assert_close(alone["V"], policy(batch)["V"][:1])
+
+
+def test_following_the_size_of_the_returns_leaves_the_values_as_they_are():
+    network, s = Network(MLP(PARAMS, MLP.Options()), PARAMS), torch.randn(5, 3)
+    before = network(s, torch.ones(5, 2, dtype=bool)).value
+    for _ in range(200):
+        network.track_returns(torch.tensor([-80.0, 80.0]))
+    assert network.value_scale.item() == pytest.approx(80, rel=1e-3)
+    torch.testing.assert_close(network(s, torch.ones(5, 2, dtype=bool)).value, before)
