@@ -54,6 +54,11 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
         {"entropy_ratio": 0.0, "discount": 0.98},
     ),
     (
+        # Games of one fixed length run in step, so a short window shows only one phase of them.
+        {"kind": "python", "action": "continuous", "method": "ppo", "model": "mlp"},
+        {"num_games": 16, "T": 257, "epochs": 10, "minibatch": 512},
+    ),
+    (
         {"kind": "python", "observation": "image"},
         {"model": "cnn", "minutes": 10.0, "minibatch": 256, "epochs": 3},
     ),

@@ -52,5 +52,5 @@ class Heads(nn.Module):
         Were the values to grow with their unit, the returns that bootstrap from them would too.
         """
         for weights in self.value.parameters():
-            weights *= self.value_unit / unit
+            weights.mul_(self.value_unit / unit)
         self.value_unit.copy_(unit)
