@@ -34,6 +34,7 @@ def ppo():
     """One pass over each batch, with a network of 1,039 parameters."""
     with tempfile.TemporaryDirectory() as out:
         sizes = {"width": 28, "num_games": 4096, "T": 33, "minibatch": 8192, "epochs": 1}
+        sizes |= {"activation": "relu", "separate_value": False}
         run = playout.train("cartpole", out=out, steps=3_000_000, num_eval=0, quiet=True, **sizes)
     return run.steps / run.seconds
 

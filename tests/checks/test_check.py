@@ -77,6 +77,7 @@ def test_minirts_passes():
             "Compiled against plain",
         ),
         ({"observe": "state.cells[1] += 1"}, "may only read the state"),
+        ({"observe": "out[0] = 0; return state.time"}, "all zeros"),
         ({"observe": "out[0] *= 2"}, "holds 10.0"),
         ({"dead_end": 4}, r"game \d of Flawed, seat 0 must act, but its mask allows no action"),
     ],

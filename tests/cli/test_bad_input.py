@@ -27,6 +27,13 @@ def original(tmp_path_factory):
         "import torch\n"
         "class Wrong(torch.nn.Linear):\n"
         "    def __init__(self, params): super().__init__(4, 2)\n"
+        "class Bare(Wrong):\n"
+        "    def __init__(self): pass\n"
+        "import playout\n"
+        "class Silent(playout.CompiledGame):\n"
+        "    def describe(self): pass\n"
+        "class Plain(Silent):\n"
+        "    size: int = 9\n"
     )
     return folder
 
@@ -41,6 +48,10 @@ def contents(folder):
         ("trian minirts", "command 'trian'. Did you mean 'train'"),
         ("train", "Name a game"),
         ("train minrts", "game 'minrts'. Did you mean 'minirts'"),
+        ("train CartPole-v1", "write gym:CartPole-v1"),
+        ("games net.py:Silent", "must return playout.Rules"),
+        ("games net.py:Plain", "needs @dataclass"),
+        ("train cartpole --model net.py:Bare", "built as Model(params)"),
         ("bench nothing", "game 'nothing'"),
         ("check broken.py:Game", "broken.py, line 3"),
         ("train minirts --max_tik 5", "--max_tik"),

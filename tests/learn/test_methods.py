@@ -146,7 +146,7 @@ def test_with_only_a_time_limit_the_learned_value_is_ten_everywhere(method, tmp_
 
     options = {
         "discount": 0.9,
-        "lr": 0.03,
+        "lr": 0.1,
         "lr_halving": 20_000,
         "num_games": 32,
         "T": 9,

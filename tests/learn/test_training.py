@@ -87,6 +87,8 @@ def test_stopping_and_resuming_equals_one_run(game, options, tmp_path):
     parts = playout.train(name, out=tmp_path / "parts", steps=3000, resume=True, torch_threads=1)
     assert weights(parts) == weights(whole)
     assert parts.steps == whole.steps >= 3000
+    games = [open_checkpoint(run).arrays["context.games.states"] for run in (parts, whole)]
+    assert games[0].data.tobytes() == games[1].data.tobytes()
     if game == "minirts":
         assert metrics(parts) == metrics(whole)
 
@@ -163,8 +165,9 @@ def test_elfs_network_and_method_train_on_elfs_planes(tmp_path):
 
 
 def test_divergence_is_an_error_and_is_never_saved(tmp_path):
+    playout.train("cartpole", out=tmp_path, steps=0, lr=1e30, activation="relu", **SMALL)
     with pytest.raises(PlayoutError, match="diverged"):
-        playout.train("cartpole", out=tmp_path, steps=5000, lr=1e30, grad_clip_norm=0, **SMALL)
+        playout.train("cartpole", out=tmp_path, steps=5000, resume=True)
     assert all(tensor.isfinite().all() for tensor in open_checkpoint(tmp_path).tensors.values())
 
 

@@ -1,6 +1,7 @@
 """Checks of a Python game. They run in the caller, where an error has its whole traceback."""
 
 import dataclasses
+import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,6 +13,9 @@ from playout.games.players import AI_NN
 from playout.games.random_play import random_actions
 from playout.pools.board import Board
 from playout.pools.pool import PoolOptions, open_pool
+
+_ROUNDS_TO_AN_END = 30_000
+_SECONDS_TO_AN_END = 30.0  # A slow game gets the benefit of the doubt.
 
 
 def spaces_hold(game: PythonGame, options: CheckOptions) -> None:
@@ -40,6 +44,20 @@ def seed_decides(game: PythonGame, options: CheckOptions) -> None:
             )
 
 
+def episodes_end(game: PythonGame, options: CheckOptions) -> None:
+    """episodes end"""
+    deadline = time.monotonic() + _SECONDS_TO_AN_END
+    for board in _random_play(
+        game, dataclasses.replace(options, num_games=2, rounds=_ROUNDS_TO_AN_END)
+    ):
+        if board.slots["game_counter"].any() or time.monotonic() > deadline:
+            return
+    raise Broken(
+        f"No episode ended in {_ROUNDS_TO_AN_END:,} random decisions, so an evaluation might never "
+        "finish. Give the game a time limit."
+    )
+
+
 def _random_play(game: PythonGame, options: CheckOptions) -> Iterator[Board]:
     lineup = [player.replace(type=AI_NN, load="") for player in game.lineup()]
     settings = PoolOptions(num_games=options.num_games, seed=options.seed, workers=0)
@@ -56,4 +74,4 @@ def _random_play(game: PythonGame, options: CheckOptions) -> Iterator[Board]:
         pool.close()
 
 
-ENVIRONMENT_CHECKS = (spaces_hold, seed_decides)
+ENVIRONMENT_CHECKS = (spaces_hold, seed_decides, episodes_end)

@@ -88,17 +88,23 @@ class Trial:
 def rules_run(game: CompiledGame, options: CheckOptions) -> None:
     """the rules compile, stay inside their arrays, and keep to what the game declares"""
     trial = Trial(game, options)
-    config = trial.pool.tables.configs.copy()
+    config, shows_something = trial.pool.tables.configs.copy(), False
     for _ in range(options.rounds):
         trial.play()
         for role, sheet in trial.pool.board.sheets.items():
-            _check_observations(sheet.s[trial.asking(role)], role.observation)
+            seen = sheet.s[trial.asking(role)]
+            _check_observations(seen, role.observation)
+            shows_something |= bool((seen != np.zeros_like(seen)).any())
         if not game.rules.has_winner and trial.pool.episodes(trial.games)["outcome"].any():
             raise Broken("A rule calls playout.win, so the game must declare has_winner=True.")
         for change in differences(trial.pool.tables.configs, config, "config"):
             raise Broken(f"A rule writes to the config, which all games share: {change}.")
         if not np.isin(trial.pool.tables.states["winner"], range(NOBODY, game.rules.seats)).all():
             raise Broken("playout.win was given a seat that the game does not have.")
+    if not shows_something:
+        raise Broken(
+            "Every observation was all zeros. `observe` must write into `out`: out[0] = x."
+        )
 
 
 def episodes_end(game: CompiledGame, options: CheckOptions) -> None:

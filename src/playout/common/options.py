@@ -123,6 +123,8 @@ def checked(name: str, value: Any, annotation: Any) -> Any:
     if annotation not in _PLAIN_TYPES:
         return value
     accepted, description = _PLAIN_TYPES[annotation]
+    if annotation is int and isinstance(value, float) and value.is_integer():
+        return int(value)  # Such as 1e6.
     is_flag = isinstance(value, bool | np.bool_)
     if not isinstance(value, accepted) or is_flag != (annotation is bool):
         raise PlayoutError(f"{name} must be {description}, not {value!r}.")

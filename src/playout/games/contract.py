@@ -134,7 +134,12 @@ class Game(Options, ABC):
 
     @functools.cached_property
     def facts(self) -> Facts:
-        return self.describe()
+        facts = self.describe()
+        if not isinstance(facts, Facts):
+            raise PlayoutError(
+                f"{self.title}.describe must return playout.Rules(...), not {facts!r}."
+            )
+        return facts
 
     def lineup(self, players: Players | Player | None = None) -> tuple[Player, ...]:
         """Return `players`, by default the game's own, checked and named."""
@@ -203,6 +208,5 @@ class CompiledGame(Game):
 
     @property
     def rules(self) -> Rules:
-        if not isinstance(self.facts, Rules):
-            raise PlayoutError(f"{self.title}.describe must return playout.Rules(...).")
+        assert isinstance(self.facts, Rules)
         return self.facts

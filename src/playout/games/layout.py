@@ -28,7 +28,9 @@ class Observation:
     """Parts whose numbers are labels and not amounts, each as (path, lowest, count)."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "shape", checked("shape", self.shape, tuple[Count, ...]))
+        object.__setattr__(
+            self, "shape", checked("An Observation's shape", self.shape, tuple[Count, ...])
+        )
         object.__setattr__(self, "dtype", np.dtype(self.dtype))
 
     def __str__(self) -> str:

@@ -5,6 +5,8 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import gymnasium
+
 from playout.common import plugins
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import create, option_types, values_of
@@ -30,6 +32,8 @@ def class_of(game: AnyGame) -> type[Game]:
     found: Any = game
     if isinstance(game, str):
         family, colon, member = game.partition(":")
+        if game in gymnasium.registry:
+            raise PlayoutError(f"Unknown game {game!r}. For Gymnasium's, write gym:{game}.")
         if not colon and game not in GAMES:
             raise unknown(
                 "game", game, [*GAMES, *(f"{name}:ID" for name in FAMILIES), "file.py:Name"]
@@ -41,6 +45,8 @@ def class_of(game: AnyGame) -> type[Game]:
         return python_game(found)
     if inspect.isabstract(found):
         raise PlayoutError(f"The game {found.__name__} needs a method `describe`.")
+    if inspect.get_annotations(found) and "__dataclass_fields__" not in vars(found):
+        raise PlayoutError(f"{found.__name__} needs @dataclass(frozen=True, kw_only=True).")
     return found
 
 

@@ -6,6 +6,7 @@ holds go to compiled code, which trusts them.
 
 import hashlib
 import json
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,6 +77,10 @@ class Checkpoint:
             return  # A function's name says little; the environment's own title is checked later.
         if stored.rpartition(":")[2] != wanted.rpartition(":")[2]:  # A user's file may move.
             raise PlayoutError(f"{self.path} was trained on {stored}, not on {wanted}.")
+        if stored != wanted:
+            print(
+                f"Note: {self.path} was trained on {stored}, and this is {wanted}.", file=sys.stderr
+            )
 
     def check_role(self, game: Game, role: Role | Params) -> None:
         self.check_game(game.title)
@@ -116,7 +121,7 @@ def save(
     content = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     layouts = {name: [dtype_to_descr(array.dtype), array.shape] for name, array in arrays.items()}
     for name, array in arrays.items():
-        content[name] = torch.from_numpy(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+        content[name] = torch.from_numpy(_without_stray_bytes(array).reshape(-1).view(np.uint8))
     header = json.dumps({"format": FORMAT, "facts": facts, "arrays": layouts})
     metadata = {_HEADER: header, "sha256": _checksum(header, content)}
     write_atomically(path, safetensors.torch.save(content, metadata))
@@ -159,6 +164,19 @@ def load_weights(module: torch.nn.Module, checkpoint: Checkpoint, prefix: str) -
             f"The weights in {checkpoint.path}, of the model {checkpoint.config['model']}, do not "
             f"fit this model: {difference}"
         ) from error
+
+
+def _without_stray_bytes(array: np.ndarray) -> np.ndarray:
+    """NumPy leaves whatever was in memory in the gaps between a record's fields."""
+
+    def copy(target: np.ndarray, source: np.ndarray) -> None:
+        for name in source.dtype.names or ():
+            copy(target[name], source[name])
+        if source.dtype.names is None:
+            target[...] = source
+
+    copy(clean := np.zeros(array.shape, array.dtype), array)
+    return clean
 
 
 def _checksum(header: str, content: Mapping[str, Tensor]) -> str:

@@ -45,10 +45,12 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def track_returns(self, returns: Tensor) -> None:
-        self.value_scale.lerp_(returns.square().mean().sqrt().clamp(min=1.0), _SCALE_RATE)
-        for heads in self.model.modules():
-            if isinstance(heads, Heads):
-                heads.rescale_value(self.value_scale)
+        """Only the built-in heads can change their unit; for other models the scale stays 1."""
+        heads = [module for module in self.model.modules() if isinstance(module, Heads)]
+        if heads:
+            self.value_scale.lerp_(returns.square().mean().sqrt().clamp(min=1.0), _SCALE_RATE)
+        for head in heads:
+            head.rescale_value(self.value_scale)
 
     def _checked(self, outputs: Any, rows: int) -> tuple[Tensor, Tensor]:
         width = distributions.logit_count(self.params.action)

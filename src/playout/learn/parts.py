@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import hashlib
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -87,8 +88,15 @@ class Part:
         return options if isinstance(options, self.cls) else self.cls()
 
     def network(self, params: Params, options: Any) -> Network:
-        has_options = self.options_class is not Options
-        return Network(self.cls(params, options) if has_options else self.cls(params), params)
+        arguments = (params,) if self.options_class is Options else (params, options)
+        try:
+            inspect.signature(self.cls).bind(*arguments)
+        except TypeError as error:
+            raise PlayoutError(
+                f"The model {self.cls.__name__} must be built as Model(params), or with a nested "
+                f"dataclass Options as Model(params, options): {error}."
+            ) from error
+        return Network(self.cls(*arguments), params)
 
 
 def _mark(name: str) -> Path:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from playout.batching.tensors import find_device
+from playout.common.errors import PlayoutError
 from playout.common.options import Seed, checked, create
 from playout.learn.checkpoint import Checkpoint, load_weights
 from playout.learn.network import Network, each
@@ -29,6 +30,11 @@ class Policy:
         s = each(batch["s"], lambda part: torch.as_tensor(part, device=self._device))
         legal = torch.as_tensor(batch["legal"], dtype=torch.bool, device=self._device)
         policy, value = self.network(s, legal)
+        if not value.isfinite().all():
+            raise PlayoutError(
+                "The network's output is not finite: an observation holds NaN or infinity, which "
+                "`playout check` finds, or training has diverged."
+            )
         action, pi = self.sampler.sample(policy, legal, self.generator)
         return {"a": action, "pi": pi, "V": value}
 

@@ -26,7 +26,7 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     ),
     (
         {"game": "cartpole"},
-        {"num_games": 256, "T": 33, "steps": 1_000_000, "width": 32},
+        {"steps": 500_000, "width": 32, "activation": "tanh", "separate_value": True, "lr": 3e-3},
     ),
     (
         {"game": "connect_four"},

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import re
+import shutil
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -36,7 +37,10 @@ class RunFolder:
         """Return runs/GAME-N: the next free one, or to resume, the latest."""
         stem = re.sub(r"\W+", "_", game_name.rpartition(":")[2])
         matches = (re.fullmatch(rf"{stem}-(\d+)", path.name) for path in RUNS.glob(f"{stem}-*"))
-        latest = max((int(match[1]) for match in matches if match), default=0)
+        numbers = [int(match[1]) for match in matches if match]
+        if resume:
+            numbers = [n for n in numbers if cls(RUNS / f"{stem}-{n}").checkpoints()]
+        latest = max(numbers, default=0)
         if resume and not latest:
             raise PlayoutError(
                 f"There is no run of {stem} in {RUNS}/ to resume; name one with --out."
@@ -74,9 +78,22 @@ class RunFolder:
                 partial.unlink()
             yield
         finally:
-            if self._events is not None:
-                self._events.close()
+            self._close_events()
             lock.release()
+
+    def discard(self) -> None:
+        """Remove a run that has learned nothing, so that its folder can be used again."""
+        self._close_events()
+        shutil.rmtree(self.path / "tensorboard", ignore_errors=True)
+        for path in self.checkpoints():
+            path.unlink()
+        for name in ("config.json", "metrics.jsonl"):
+            (self.path / name).unlink(missing_ok=True)
+
+    def _close_events(self) -> None:
+        if self._events is not None:
+            self._events.close()
+        self._events = None
 
     def write_json(self, name: str, content: Mapping[str, Any]) -> None:
         text = json.dumps({"format": FORMAT, **content}, indent=2)

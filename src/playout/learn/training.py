@@ -118,7 +118,12 @@ def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) ->
                     trainer.minutes = checkpoint.facts["progress"]["minutes"]
         with folder.opened(resume=plan.resume):
             display.say(f"Training {config.game.title} in {folder.path}")
-            interruption = trainer.run(folder)
+            try:
+                interruption = trainer.run(folder)
+            except Exception:
+                if not plan.resume and trainer.learner.steps == 0:
+                    folder.discard()
+                raise
             if interruption is not None:
                 display.say(f"Stopped and saved. Continue with --resume --out {folder.path}")
                 if interruption == signal.SIGINT:

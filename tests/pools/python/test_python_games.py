@@ -203,7 +203,7 @@ def test_with_first_ready_one_slow_game_neither_holds_up_the_rest_nor_starves():
 @pytest.mark.parametrize("game", ["gym:Blackjack-v1", "gym:Pendulum-v1", Nested, Shifts, tictactoe])
 def test_sound_python_games_pass_the_check(game):
     findings = list(check_game(playout.make(game), CheckOptions(num_games=2, rounds=40, workers=0)))
-    assert [finding.problem for finding in findings] == [None] * 3
+    assert [finding.problem for finding in findings] == [None] * 4
 
 
 class Unseeded(Reuser):
@@ -212,11 +212,19 @@ class Unseeded(Reuser):
 
 
 class Overflowing(Reuser):
-    observation_space = gymnasium.spaces.Box(0, 1, (2,))
+    def __init__(self, length=3, high=1):
+        super().__init__(length)
+        self.observation_space = gymnasium.spaces.Box(0, high, (2,))
 
 
 @pytest.mark.parametrize(
-    ("game", "cause"), [(Unseeded, "np_random"), (Overflowing, "outside"), (Ledger, "num_action")]
+    ("game", "cause"),
+    [
+        (Unseeded, "np_random"),
+        (functools.partial(Overflowing, length=0, high=10**6), "No episode ended"),
+        (Overflowing, "outside"),
+        (Ledger, "num_action"),
+    ],
 )
 def test_the_check_explains_a_python_games_flaw(game, cause):
     assert (
@@ -284,12 +292,21 @@ def test_a_simulators_mask_gives_its_actions_and_an_empty_or_broken_one_is_an_er
         def get_key(self, key):
             return self.lefft if key == "legal" else super().get_key(key)
 
+    class Listing(Items):
+        def get_key(self, key):
+            return [0, 1, 2] if key == "legal" else super().get_key(key)
+
+    class Forgetful(Items):
+        def terminal(self):
+            self.left.any()
+
     options = {"players": "type=AI_RANDOM", "num_eval": 5, "workers": 0}
     assert playout.evaluate(Items, **options).mean_return == 3
-    with pytest.raises(PlayoutError, match="game 0: player0 must act, but its mask allows no"):
+    with pytest.raises(PlayoutError, match=r"game 0: player0 must act, but its mask is \[False"):
         playout.evaluate(Endless, **options)
-    with pytest.raises(PlayoutError, match="lefft"):
-        playout.evaluate(Buggy, **options)
+    for game, cause in [(Buggy, "lefft"), (Listing, "a 0 or 1 for each"), (Forgetful, "not None")]:
+        with pytest.raises(PlayoutError, match=cause):
+            playout.evaluate(game, **options)
 
 
 def test_a_list_of_functions_is_trained_and_evaluated_evenly(tmp_path):
@@ -308,3 +325,26 @@ def test_what_workers_print_stays_out_of_the_json(tmp_path):
         [sys.executable, "-m", "playout", "eval", f"{file}:make", *flags]
     )
     assert json.loads(output)["games"] == 4
+
+
+@pytest.mark.parametrize(
+    ("space", "result", "cause"),
+    [
+        (gymnasium.spaces.Discrete(2), (2, 0, True, False, {}), "outside its Discrete space"),
+        (gymnasium.spaces.Box(0, 1, ()), (np.nan, 0, False, False, {}), "not finite"),
+        (gymnasium.spaces.Discrete(2), (1, 0, True, {}), "five values"),
+    ],
+)
+def test_training_names_a_games_slip_and_leaves_no_run(space, result, cause, tmp_path):
+    class Sloppy(gymnasium.Env):
+        observation_space, action_space = space, gymnasium.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            return result[0] if result[0] == 2 else 0, {}
+
+        def step(self, action):
+            return result
+
+    with pytest.raises(PlayoutError, match=cause):
+        playout.train(Sloppy, out=tmp_path, workers=0)
+    assert playout.train(Reuser, out=tmp_path, workers=0, steps=0, num_eval=0).steps == 0

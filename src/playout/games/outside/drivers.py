@@ -114,7 +114,13 @@ class GymnasiumDriver(Driver):
 
     def step(self) -> bool:
         seat = self.seats[0]
-        observation, reward, terminated, truncated, info = self.env.step(seat.action())
+        result = self.env.step(seat.action())
+        try:
+            observation, reward, terminated, truncated, info = result
+        except (ValueError, TypeError):
+            raise PlayoutError(
+                "`step` must return five values: observation, reward, terminated, truncated, info."
+            ) from None
         ending = _ending(terminated, truncated) if terminated or truncated else 0
         seat.report(observation, reward, ending, info)
         if self._masks and not ending:
@@ -223,7 +229,9 @@ class SimulatorDriver(Driver):
         for key, value in seat.own_replies().items():
             env.set_key(key, value)
         env.set_key("a", seat.action())
-        flags = (flag() if callable(flag) else flag for flag in (env.terminal, env.truncated))
+        flags = [flag() if callable(flag) else flag for flag in (env.terminal, env.truncated)]
+        if flags[0] is None or flags[1] is None:
+            raise PlayoutError("`terminal` and `truncated` must give True or False, not None.")
         return self._show(env.get_key("r"), _ending(*flags))
 
     def _show(self, reward: Any, ending: int) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from playout.common.errors import PlayoutError
 from playout.games.layout import TUPLE_MARK, Observation
 
 _LEAST_VARIANCE = 1e-4
@@ -55,6 +56,10 @@ class Vectors(nn.Module):
         parts = [self.standardise(self._joined(arrays))] if self._amounts else []
         for path, (low, count) in self._labels.items():
             labels = arrays[path].reshape(len(arrays[path]), -1).long() - low
+            if ((labels < 0) | (labels >= count)).any():
+                raise PlayoutError(
+                    "An observation lies outside its Discrete space; see `playout check`."
+                )
             parts.append(nn.functional.one_hot(labels, count).flatten(1).float())
         return parts[0] if len(parts) == 1 else torch.cat(parts, 1)
 

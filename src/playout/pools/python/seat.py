@@ -114,20 +114,17 @@ class Seat:
         row = self._sheet.legal[self._slot]
         if not row.size:  # Continuous actions have no mask; this one is just an observation.
             return
-        space = self._table.host.plan.seats[self._index].action
-        if isinstance(mask, Mapping) and isinstance(space, spaces.Dict):
-            mask = {key: mask[key] for key in space}
+        seat = self._table.host.plan.seats[self._index]
+        if isinstance(mask, Mapping) and isinstance(seat.action, spaces.Dict):
+            mask = {key: mask[key] for key in seat.action}
         flags = _flat(mask)
-        if flags.shape == row.shape and np.count_nonzero(flags):
+        if flags.shape == row.shape and 0 < flags.max() <= 1:
             row[:], self._is_masked = flags, True
         elif self._table.host.plan.options.enforces_masks or self._rng is not None:
-            name, is_empty = self._table.host.plan.seats[self._index].name, flags.shape == row.shape
-            flaw = (
-                "allows no action"
-                if is_empty
-                else f"has shape {list(flags.shape)}, not {[row.size]}"
+            raise PlayoutError(
+                f"{seat.name} must act, but its mask is {flags}. It needs a 0 or 1 for each of the "
+                f"{row.size} actions, and at least one 1."
             )
-            raise PlayoutError(f"{name} must act, but its mask {flaw}.")
 
     def action_bytes(self) -> bytes:
         return self._sheet.replies["a"][self._slot].tobytes()
