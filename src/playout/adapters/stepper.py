@@ -12,12 +12,13 @@ from playout.adapters.raster import pixels
 from playout.common.errors import PlayoutError
 from playout.common.options import Seed, checked
 from playout.games.contract import Game
+from playout.games.layout import Unchecked
 from playout.games.outside.actions import ActionCodec
 from playout.games.outside.game import PythonGame
 from playout.games.players import AI_NN
 from playout.games.registry import AnyGame, make
 from playout.games.seats import Ending
-from playout.pools.board import Indices
+from playout.pools.board import Indices, as_run
 from playout.pools.compiled import CompiledPool
 from playout.pools.pool import PoolOptions, open_pool
 
@@ -61,10 +62,7 @@ class Stepper:
         ((seat, player),) = seats.items()
         self.role = self.game.role_of(seat, player)
         self.observation_space, self.action_space = seating.spaces_of(self.game, seat, self.role)
-        is_described = (
-            not isinstance(self.game, PythonGame)
-            or self.game.blueprint.seats[seat].action is not None
-        )
+        is_described = not isinstance(self.role.action, Unchecked)
         self._codec = ActionCodec(self.action_space) if is_described else None
         settings = PoolOptions(
             num_games=num_games,
@@ -188,8 +186,7 @@ class Stepper:
 
     def _take(self, outcome: Outcome, games: Indices) -> Indices:
         """Note what came back for `games`, and return those that have to play on."""
-        first, end = games.item(0), games.item(-1) + 1
-        here = slice(first, end) if end - first == len(games) else games
+        here = as_run(games) or games
         closes, asks = self._closes[here], self._asks[here]
         closed = here if np.count_nonzero(closes) == len(games) else games[closes]
         outcome.reward[closed], outcome.ending[closed] = self._r[closed], self._ending[closed]

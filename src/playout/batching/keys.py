@@ -8,7 +8,7 @@ import numpy as np
 from playout.batching.group import DECISION_KEYS, OUTCOME_KEYS
 from playout.games.layout import TUPLE_MARK
 from playout.games.seats import Ending
-from playout.pools.board import Board, Indices, Sheet
+from playout.pools.board import Board, Indices, Sheet, as_run
 
 FROM_THE_GAME = frozenset((*DECISION_KEYS, *OUTCOME_KEYS))
 
@@ -41,12 +41,6 @@ def read(
     if key == "seat":
         return slots // board.num_games
     return board.slots[key][slots].astype(np.int64)
-
-
-def as_run(slots: Indices) -> slice | None:
-    """Return ascending slots as a slice, which NumPy copies far faster, if they have no gaps."""
-    first, end = (slots.item(0), slots.item(-1) + 1) if len(slots) else (0, 0)
-    return slice(first, end) if end - first == len(slots) else None
 
 
 def unpack(array: np.ndarray, convert: Callable[[np.ndarray], Any]) -> Any:

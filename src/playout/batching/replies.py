@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from playout.batching.keys import as_run
 from playout.batching.tensors import to_array
 from playout.common.errors import PlayoutError
 from playout.compiler.build import build
 from playout.games.layout import Continuous, Discrete, Role, Unchecked
 from playout.games.rule import rule
-from playout.pools.board import Board, Indices
+from playout.pools.board import Board, Indices, as_run
 
 _LISTED_ACTIONS = 20
 

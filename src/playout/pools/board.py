@@ -84,6 +84,12 @@ class Board:
         return (np.arange(self.seats)[:, None] * self.num_games + games).ravel()
 
 
+def as_run(indices: Indices) -> slice | None:
+    """Return ascending indices as a slice, which NumPy copies far faster, if they have no gaps."""
+    first, end = (indices.item(0), indices.item(-1) + 1) if len(indices) else (0, 0)
+    return slice(first, end) if end - first == len(indices) else None
+
+
 def logged_episodes(log: np.ndarray, logged: np.ndarray, games: Indices) -> np.ndarray:
     """Return the first `logged` records of each of `games` in a pool's [games, room] log."""
     counts = logged[games]
