@@ -231,3 +231,9 @@ def test_after_ctrl_c_in_a_step_a_reset_is_needed_and_brings_the_games_back_in_s
             envs.step([0] * 4)
         counts = [envs.reset()[0], envs.step([0] * 4)[0], envs.step([0] * 4)[0]]
     assert [s[:, 0].tolist() for s in counts] == [[0] * 4, [1] * 4, [2] * 4]
+
+
+def test_games_that_are_given_no_seed_never_share_one():
+    with playout.make_vec(Reuser, 5, workers=0) as envs:
+        envs.reset()
+        assert np.diff(envs.get_attr("np_random_seed")).tolist() == [1] * 4

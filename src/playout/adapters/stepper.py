@@ -23,6 +23,7 @@ from playout.pools.compiled import CompiledPool
 from playout.pools.pool import PoolOptions, open_pool
 
 POOL_OPTIONS = ("workers", "timeout", "restart_workers", "debug")
+_SEED_BITS = 30  # With a game's index added it stays below 2**31, as many environments need.
 _MOST_RESENDS = 10_000
 _PIECE_BYTES = 2**21
 
@@ -45,7 +46,8 @@ class Stepper:
         self, game: AnyGame, num_games: int, *, restart_at_once: bool, **options: Any
     ) -> None:
         own = {name: options.pop(name) for name in POOL_OPTIONS if name in options}
-        self._first_seed = checked("seed", options.pop("seed", None), Seed | None)
+        seed = checked("seed", options.pop("seed", None), Seed | None)
+        self._first_seed = secrets.randbits(_SEED_BITS) if seed is None else seed
         self.render_mode = options.pop("render_mode", None)
         self.game: Game = make(game, **options)
         if isinstance(self.game, PythonGame):
@@ -94,8 +96,7 @@ class Stepper:
         self._settle()
         if not self._has_started:
             seeds = [
-                self._default_seed(game) if seed is None else seed
-                for game, seed in enumerate(seeds)
+                self._first_seed + game if seed is None else seed for game, seed in enumerate(seeds)
             ]
         seeds = [checked("seed", seed, Seed | None) for seed in seeds]
         self._has_started = True
@@ -143,11 +144,6 @@ class Stepper:
     def set_attribute(self, games: Indices, name: str, values: Sequence[Any]) -> None:
         self._settle()
         self.pool.set_attribute(games, name, values)
-
-    def _default_seed(self, game: int) -> int:
-        if self._first_seed is not None:
-            return self._first_seed + game
-        return secrets.randbits(63 if self._is_compiled else 31)  # Many environments take no more.
 
     def _blank(self) -> Outcome:
         count = len(self.games)
