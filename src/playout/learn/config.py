@@ -161,7 +161,8 @@ def draft(
         sections: which sections of `stored` replace the recipe.
     """
     game_class = registry.class_of(game)
-    names, count = {"game": registry.name_of(game_class)}, None
+    name, count = registry.name_of(game_class), None
+    names = {"game": name, "family": name.partition(":")[0]}
     if issubclass(game_class, PythonGame):  # Nothing is known of it until one is made.
         earlier = stored["options"]["game"] if stored is not None else {}
         earlier = values_of(game) if isinstance(game, Game) else earlier

@@ -1,13 +1,6 @@
-"""Defaults that work, by game, method and model. Every recipe that matches applies, in order."""
+"""Recipes for MiniRTS, the small games and Python games."""
 
-from collections.abc import Mapping
 from typing import Any
-
-from playout.common.errors import PlayoutError
-from playout.games.contract import Game
-from playout.games.layout import Continuous, Unchecked
-from playout.learn.models.cnn import is_image
-from playout.learn.models.vectors import layouts_in
 
 RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     (
@@ -71,25 +64,3 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
         {"observation": "planes", "num_games": 256, "T": 20, "minibatch": 256, "lr": 1e-3},
     ),
 ]
-
-
-def traits(game: Game) -> dict[str, str]:
-    """Return what recipes can ask about a Python game."""
-    role = game.role_of(0, game.lineup()[0])
-    if isinstance(role.action, Unchecked):
-        raise PlayoutError(f"{game.title} cannot be trained on: {Unchecked.ADVICE}")
-    has_image = any(map(is_image, layouts_in(role.observation).values()))
-    return {
-        "kind": "python",
-        "observation": "image" if has_image else "vector",
-        "action": "continuous" if isinstance(role.action, Continuous) else "discrete",
-    }
-
-
-def recipe(choices: Mapping[str, str]) -> dict[str, Any]:
-    """Return the defaults for a run. Those that none of its parts takes are ignored later."""
-    defaults: dict[str, Any] = {}
-    for conditions, options in RECIPES:
-        if conditions.items() <= choices.items():
-            defaults |= options
-    return defaults
