@@ -18,8 +18,10 @@ from playout.games.records import filled, record
 from playout.games.registry import make
 from playout.games.rule import rule
 from playout.games.seats import NOBODY, ask, die, earn, finish, spawn, truncate, win
+from playout.games.symmetry import Symmetries
 
 if TYPE_CHECKING:
+    from playout.adapters.analysis import analyse
     from playout.adapters.pettingzoo import make_pettingzoo
     from playout.adapters.sb3 import make_sb3
     from playout.adapters.vector import make_vec
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from playout.learn.training import train
 
 _LAZY = {
+    "analyse": "playout.adapters.analysis",
     "make_pettingzoo": "playout.adapters.pettingzoo",
     "make_sb3": "playout.adapters.sb3",
     "make_vec": "playout.adapters.vector",
@@ -58,6 +61,8 @@ __all__ = [
     "Role",
     "Rules",
     "Simulator",
+    "Symmetries",
+    "analyse",
     "ask",
     "chance",
     "die",

@@ -13,16 +13,18 @@ from numpy.typing import ArrayLike
 from playout.batching import keys
 from playout.batching.group import Batch, Group
 from playout.batching.params import Params
-from playout.batching.replies import ReplyWriter
+from playout.batching.replies import LeafReader, ReplyWriter
 from playout.batching.routes import Route, check_seating, extra_keys, make_routes
 from playout.batching.schedule import Request, Schedule
 from playout.batching.stats import GroupStats, Stats
 from playout.batching.store import under, within
 from playout.batching.tensors import converter, to_array
+from playout.batching.thinking import Leaves
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import Range, checked
 from playout.games.players import AI_NN, Player, Players, format_players, parse_players
 from playout.games.registry import AnyGame, make
+from playout.pools.agents import Agent
 from playout.pools.board import Indices
 from playout.pools.pool import DEFAULT_TIMEOUT, NO_LIMIT, PoolOptions, Snapshot, open_pool
 
@@ -34,7 +36,7 @@ MAX_SILENT_ROUNDS = 10_000
 @dataclass
 class _Delivery:
     batch: Batch
-    request: Request
+    request: Request | Leaves
     began: float
 
 
@@ -59,6 +61,7 @@ class GameContext:
             depend on timing, though each game's trajectory does not.
         timeout: seconds that a Python game may take over one step; None for no limit.
         restart_workers: replace a worker that dies or hangs, and truncate its episodes.
+        keep_states: give the records of `on_episodes` the field `state`: how each game ended.
         debug: run the rules as plain Python in the caller, for a debugger.
     """
 
@@ -79,6 +82,7 @@ class GameContext:
         first_ready: bool = False,
         timeout: float | None = DEFAULT_TIMEOUT,
         restart_workers: bool = False,
+        keep_states: bool = False,
         debug: bool = False,
     ) -> None:
         self.game = make(game)
@@ -99,6 +103,7 @@ class GameContext:
             first_ready=first_ready,
             timeout=timeout,
             restart_workers=restart_workers,
+            keep_states=keep_states,
             debug=debug,
         )
         self.num_games = options.num_games
@@ -131,6 +136,7 @@ class GameContext:
 
     def close(self) -> None:
         self._is_closed = True
+        self._schedule.close()
         self.pool.close()
 
     @property
@@ -146,6 +152,13 @@ class GameContext:
     def players(self) -> tuple[Player, ...]:
         """Everyone who has been seated. The key `player` is a position in this."""
         return tuple(self.pool.players)
+
+    def agent(self, name: str) -> Agent:
+        """Return the object that plays for the agent, such as a search, of this name."""
+        seated = {self.players[n].name: one for n, one in self._schedule.agents.by_number.items()}
+        if name not in seated:
+            raise unknown("agent", name, seated)
+        return seated[name]
 
     @property
     def stats(self) -> Stats:
@@ -189,8 +202,12 @@ class GameContext:
             self._finish_unreplied(batch, reply, began)
             return
         request = delivery.request
-        writer = self._writers[batch.group]
-        writer.write(reply, request.route.group.reply, request.slots, request.wanted)
+        declared = request.route.group.reply
+        if isinstance(request, Leaves):
+            reader = LeafReader(request.route.role, f"the group {batch.group!r}")
+            request.reply = reader.read(reply, declared, batch.size)
+        else:
+            self._writers[batch.group].write(reply, declared, request.slots, request.wanted)
         del self._awaiting[id(batch)]
         self._schedule.answered(request)
         self._stats.groups[batch.group].seconds += began - delivery.began
@@ -296,7 +313,7 @@ class GameContext:
                 if collector.has_batch:
                     return self._batch(collector.route, *collector.take_batch())
             if request := self._schedule.next_request():
-                batch = self._batch(request.route, len(request.slots), self._inputs(request))
+                batch = self._batch(request.route, *self._inputs(request))
                 self._awaiting[id(batch)] = _Delivery(batch, request, 0.0)
                 return batch
             if not self._schedule.advance():
@@ -320,14 +337,18 @@ class GameContext:
         if silent_rounds >= MAX_SILENT_ROUNDS and not (is_filling and self._schedule.has_agents):
             raise PlayoutError(f"No seat was asked to act in {silent_rounds:,} rounds of play.")
 
-    def _inputs(self, request: Request) -> dict[str, np.ndarray]:
-        board, group, slots = self.pool.board, request.route.group, request.slots
-        sheet = board.sheets[request.route.role]
-        arrays = {
-            key: keys.read(board, sheet, key, slots, may_share=self._reuse_buffers)
-            for key in group.input
-        }
-        return {key: array[None] for key, array in arrays.items()} if group.T else arrays
+    def _inputs(self, request: Request | Leaves) -> tuple[int, dict[str, np.ndarray]]:
+        board, group = self.pool.board, request.route.group
+        if isinstance(request, Leaves):
+            size = len(request.arrays["legal"])
+            arrays = {key: request.arrays[key] for key in group.input}
+        else:
+            size, sheet = len(request.slots), board.sheets[request.route.role]
+            arrays = {
+                key: keys.read(board, sheet, key, request.slots, may_share=self._reuse_buffers)
+                for key in group.input
+            }
+        return size, {key: array[None] for key, array in arrays.items()} if group.T else arrays
 
     def _batch(self, route: Route, size: int, arrays: dict[str, np.ndarray]) -> Batch:
         counters = self._stats.groups[route.name]
@@ -353,6 +374,8 @@ class GameContext:
         self._schedule.players_changed()
 
     def _default_cohorts(self) -> int:
+        if any(route.group.values_leaves for route in self._routes.values()):
+            return 1  # A search and its network take turns, so nothing could overlap.
         actors = [route for route in self._routes.values() if route.group.reply]
         halves_fill = all(route.stream_count() >= 2 * route.group.batchsize for route in actors)
         return 2 if self.num_games > 1 and halves_fill else 1

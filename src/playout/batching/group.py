@@ -15,6 +15,7 @@ DECISION_KEYS = (
 OUTCOME_KEYS = ("r", "terminal", "truncated", "final_s", "final_info")
 """Known once the action has had its effect."""
 VALID = "valid"
+LEAF_KEYS = ("s", "legal", "id", "seat")
 
 MAX_WINDOW = 1_000_000
 
@@ -27,7 +28,8 @@ class Group(Options):
     """The most rows, windows or lives in one batch."""
     input: Sequence[str] = ("s", "legal")
     reply: Sequence[str] = ()
-    """The keys that the callback returns: `a`, and any to be stored with it."""
+    """The keys that the callback returns: `a`, and any to be stored with it. A group that
+    replies `pi` and `V` without `a` values the leaves of a search."""
     T: Annotated[int, Range(1, MAX_WINDOW)] | None = None
     """Rows in a window. With `lives`, a longer life arrives in pieces of this many rows."""
     player: str | None = None
@@ -46,9 +48,25 @@ class Group(Options):
         if self.reply:
             self._check_replying()
 
+    @property
+    def acts(self) -> bool:
+        return "a" in self.reply
+
+    @property
+    def values_leaves(self) -> bool:
+        return set(self.reply) - {"rv"} == {"pi", "V"}
+
     def _check_replying(self) -> None:
-        if "a" not in self.reply:
-            raise PlayoutError(f"A group that replies must reply 'a', not only {self.reply}.")
+        if not self.acts and not self.values_leaves:
+            raise PlayoutError(
+                f"A group that replies must reply 'a', not only {self.reply}; or, for the leaves "
+                "of a search, 'pi' and 'V'."
+            )
+        if self.values_leaves and (self.population is not None or set(self.input) - {*LEAF_KEYS}):
+            raise PlayoutError(
+                "A group that replies 'pi' and 'V' without 'a' values the leaves of a search. It "
+                f"has no population, and its inputs are among {list(LEAF_KEYS)}."
+            )
         if (self.T or 1) > 1 or self.lives:
             raise PlayoutError(
                 "A group that replies sees one decision at a time, so it cannot have T above 1 or "

@@ -16,10 +16,11 @@ from playout.pools.board import Board, Indices, as_run
 _LISTED_ACTIONS = 20
 
 
-class ReplyWriter:
-    def __init__(self, board: Board, role: Role, source: str) -> None:
-        self._board, self._sheet, self._action = board, board.sheets[role], role.action
-        self._source = source
+class _Reader:
+    """Turns a reply into arrays of the right shapes and types."""
+
+    def __init__(self, role: Role, source: str, stored: Mapping[str, np.ndarray]) -> None:
+        self._action, self._source, self._stored = role.action, source, stored
         self._layouts: dict[str, tuple[tuple[int, ...], Any]] = {
             "V": ((), np.float32),
             "rv": ((), np.int64),
@@ -30,10 +31,7 @@ class ReplyWriter:
             self._layouts["pi"] = ((role.action.mask_width,), np.float32)
             self._bounds = np.cumsum((0, *role.action.sizes))
 
-    def write(
-        self, reply: Any, keys: Sequence[str], slots: Indices, wanted: np.ndarray | None = None
-    ) -> None:
-        """Store the reply for `slots`, or for the `wanted` ones. A bad reply changes nothing."""
+    def _as_arrays(self, reply: Any, keys: Sequence[str], size: int) -> dict[str, np.ndarray]:
         if not isinstance(reply, Mapping):
             raise self._error(f"it must be a dict with the keys {list(keys)}, not {_kind(reply)}")
         if reply.keys() != set(keys):
@@ -41,16 +39,7 @@ class ReplyWriter:
             extra = [key for key in reply if key not in keys]
             cause = f"lacks {missing}" if missing else f"has {extra}, which it did not declare"
             raise self._error(f"it {cause}; its reply keys are {list(keys)}")
-        arrays = {key: self._as_array(key, reply[key], len(slots)) for key in keys}
-        if wanted is not None:
-            slots, arrays = slots[wanted], {key: array[wanted] for key, array in arrays.items()}
-        self._check_actions(arrays["a"], slots)
-        replies, where = self._sheet.replies, as_run(slots) or slots
-        for key, array in arrays.items():
-            if key not in replies:
-                replies[key] = np.zeros((len(self._board.slots), *array.shape[1:]), array.dtype)
-            replies[key][where] = array
-        self._board.slots["answered"][where] = True
+        return {key: self._as_array(key, reply[key], size) for key in keys}
 
     def _as_array(self, key: str, value: Any, size: int) -> np.ndarray:
         try:
@@ -59,9 +48,7 @@ class ReplyWriter:
             raise self._error(f"{key!r} is not an array: {error}") from error
         if array.dtype.kind not in "biuf":
             raise self._error(f"{key!r} must hold numbers, not {_kind(value)} of {array.dtype}")
-        stored = self._sheet.replies.get(
-            key, array
-        )  # A key of the user's own keeps its first form.
+        stored = self._stored.get(key, array)  # A key of the user's own keeps its first form.
         shape, dtype = self._layouts.get(key, (stored.shape[1:], stored.dtype))
         if array.ndim == 0 and not shape:
             array = np.full(size, array)
@@ -76,6 +63,49 @@ class ReplyWriter:
         if np.dtype(dtype).kind != "f" and not is_exact:
             raise self._error(f"{key!r} is {array.dtype}, which does not fit {np.dtype(dtype)}")
         return array.astype(dtype)
+
+    def _error(self, cause: str) -> PlayoutError:
+        return PlayoutError(f"Bad reply from {self._source}: {cause}.")
+
+
+class LeafReader(_Reader):
+    def __init__(self, role: Role, source: str) -> None:
+        super().__init__(role, source, {})
+
+    def read(self, reply: Any, keys: Sequence[str] | None, size: int) -> dict[str, np.ndarray]:
+        """Return copies of `pi`, `V` and any `rv`. Without declared `keys`, others are ignored."""
+        if keys is None:
+            keys = ["pi", "V"]
+            if isinstance(reply, Mapping):
+                keys += ["rv"] if "rv" in reply else []
+                reply = {key: reply[key] for key in keys if key in reply}
+        arrays = {key: one.copy() for key, one in self._as_arrays(reply, keys, size).items()}
+        if not 0 <= arrays["pi"].min() <= arrays["pi"].max() <= 1 + 1e-3:
+            raise self._error("'pi' must hold probabilities, from 0 to 1, and not logits")
+        if not np.isfinite(arrays["V"]).all():
+            raise self._error("'V' holds NaN or infinity")
+        return arrays
+
+
+class ReplyWriter(_Reader):
+    def __init__(self, board: Board, role: Role, source: str) -> None:
+        self._board, self._sheet = board, board.sheets[role]
+        super().__init__(role, source, self._sheet.replies)
+
+    def write(
+        self, reply: Any, keys: Sequence[str], slots: Indices, wanted: np.ndarray | None = None
+    ) -> None:
+        """Store the reply for `slots`, or for the `wanted` ones. A bad reply changes nothing."""
+        arrays = self._as_arrays(reply, keys, len(slots))
+        if wanted is not None:
+            slots, arrays = slots[wanted], {key: array[wanted] for key, array in arrays.items()}
+        self._check_actions(arrays["a"], slots)
+        replies, where = self._sheet.replies, as_run(slots) or slots
+        for key, array in arrays.items():
+            if key not in replies:
+                replies[key] = np.zeros((len(self._board.slots), *array.shape[1:]), array.dtype)
+            replies[key][where] = array
+        self._board.slots["answered"][where] = True
 
     def _check_actions(self, actions: np.ndarray, slots: Indices) -> None:
         if isinstance(self._action, Unchecked):
@@ -101,9 +131,6 @@ class ReplyWriter:
             f"the action {action.tolist()} is illegal in game {game}, seat {seat}, which allows "
             f"only {allowed}"
         )
-
-    def _error(self, cause: str) -> PlayoutError:
-        return PlayoutError(f"Bad reply from {self._source}: {cause}.")
 
 
 @rule

@@ -8,7 +8,7 @@ import numpy as np
 from playout.batching.group import DECISION_KEYS, OUTCOME_KEYS, VALID, Group
 from playout.common.errors import PlayoutError, unknown
 from playout.games.layout import Role
-from playout.games.players import AI_NN, Player
+from playout.games.players import AI_MCTS, AI_NN, Player
 from playout.pools.agents import is_agent
 from playout.pools.board import Indices
 from playout.pools.pool import Pool
@@ -16,6 +16,8 @@ from playout.pools.pool import Pool
 
 def takes(group: Group, player: Player) -> bool:
     """Whether the rows of `player` go to `group`. An agent's go only where it is named."""
+    if group.values_leaves:
+        return player.needs_network and player.type != AI_NN and group.player in (None, player.name)
     if player.type == AI_NN:
         return group.player in (None, player.name)
     return group.player == player.name and not group.reply
@@ -65,6 +67,11 @@ def make_routes(pool: Pool, groups: Mapping[str, Group]) -> dict[str, Route]:
             routes[name] = Route(name, group, pool.roles[0], pool)
             continue
         served = [(seat, p) for seat, p in seated if takes(group, p) and not game.is_script(p)]
+        if not served and group.values_leaves:
+            raise PlayoutError(
+                f"The group {name!r} must reply 'a', or else value the leaves of a player of "
+                f"type={AI_MCTS},leaves=network."
+            )
         if not served:
             raise PlayoutError(
                 f"The group {name!r} would never get a row: "
@@ -100,18 +107,24 @@ def check_seating(pool: Pool, routes: Mapping[str, Route], seat: int, player: Pl
                 "a group of its own, with Group(player=...)."
             )
     if player.type != AI_NN:
+        valuers = [route.name for route in serving if route.group.values_leaves]
+        if player.needs_network and len(valuers) != 1:
+            raise PlayoutError(
+                f"Exactly one group must reply 'pi' and 'V' for the leaves of {player.name}, but "
+                f"{' and '.join(map(repr, valuers)) or 'none'} would."
+            )
         return
     for population in range(max(game.facts.populations, 1)):
         here = [route for route in serving if route.group.population in (None, population)]
         actors = [route for route in here if route.group.reply]
-        if len(actors) != 1:
+        if len(actors) > 1 or (not actors and game.facts.needs_actions):
             who = player.name + (f", population {population}" if game.facts.populations else "")
             raise PlayoutError(
                 f"Exactly one group must reply for {who}, but "
                 f"{' and '.join(repr(route.name) for route in actors) or 'none'} would."
             )
         for route in here:
-            _check_keys(route, list(actors[0].group.reply))
+            _check_keys(route, [key for actor in actors for key in actor.group.reply])
 
 
 def _check_keys(route: Route, replied: list[str]) -> None:

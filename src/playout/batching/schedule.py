@@ -11,15 +11,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from playout.batching import keys
 from playout.batching.asking import asking
 from playout.batching.collector import Collector
-from playout.batching.replies import ReplyWriter
 from playout.batching.routes import Route
 from playout.batching.stats import Stats
 from playout.batching.store import under, within
+from playout.batching.thinking import Agents, Leaves, Thoughts
 from playout.common.errors import PlayoutError
-from playout.pools.agents import Agent, Turn, create_agent, is_agent
 from playout.pools.board import Indices
 from playout.pools.pool import NO_LIMIT, Pool
 
@@ -48,14 +46,18 @@ class Request:
 class Schedule:
     def __init__(self, pool: Pool, routes: Mapping[str, Route], cohorts: int, stats: Stats) -> None:
         self.pool, self._board, self._stats = pool, pool.board, stats
-        self._actors = [route for route in routes.values() if route.group.reply]
+        self._actors = [route for route in routes.values() if route.group.acts]
         self.collectors = [Collector(route) for route in routes.values() if not route.group.reply]
         self.listeners: list[Callable[[np.ndarray], None]] = []
         self._unstarted = np.array_split(np.arange(pool.num_games), cohorts)
         self._games_in_pool = 0
         self._returned: deque[tuple[Indices, np.ndarray | None]] = deque()  # Not looked at yet.
         self._rounds: list[Round] = []
-        self._agents: dict[int, Agent] = {}
+        self.agents = Agents(pool, routes)
+        # Agents think about one round at a time, as each has one set of trees.
+        self._thinking: tuple[Round, Thoughts] | None = None
+        self._leaves: deque[Leaves] = deque()  # Not handed out yet.
+        self._leaves_out: list[Leaves] = []
         self.players_changed()
 
     @property
@@ -64,13 +66,11 @@ class Schedule:
 
     @property
     def has_agents(self) -> bool:
-        return bool(self._agents)
+        return bool(self.agents.by_number)
 
     def players_changed(self) -> None:
         game, players = self.pool.game, self.pool.players
-        for number, player in enumerate(players):
-            if is_agent(game, player) and number not in self._agents:
-                self._agents[number] = create_agent(game, player)
+        self.agents.seat_newcomers()
         outsiders = np.array([not game.is_script(player) for player in players])
         routes = [*self._actors, *(collector.route for collector in self.collectors)]
         # Routes that take every row there can be, and so need not look at any.
@@ -83,23 +83,31 @@ class Schedule:
         for collector in self.collectors:
             collector.count_streams()
 
-    def next_request(self) -> Request | None:
+    def next_request(self) -> Request | Leaves | None:
+        if self._leaves:
+            self._leaves_out.append(self._leaves.popleft())
+            return self._leaves_out[-1]
         for current in self._rounds:
             if current.requests:
                 current.handed_out.append(current.requests.popleft())
                 return current.handed_out[-1]
         return None
 
-    def answered(self, request: Request) -> None:
-        current = request.round
-        current.handed_out.remove(request)
-        self._send_if_answered(current)
+    def answered(self, request: Request | Leaves) -> None:
+        if isinstance(request, Request):
+            request.round.handed_out.remove(request)
+            self._send_if_answered(request.round)
+        elif request in self._leaves_out and self._thinking is not None:
+            self._leaves_out.remove(request)
+            self._send_if_answered(self._thinking[0])
 
     def advance(self) -> bool:
         """Take in the next round. Return False if no game is on its way."""
         self._start()
         for current in list(self._rounds):
             self._send_if_answered(current)
+        if self._leaves:
+            return True
         if not self._returned and self._games_in_pool:
             self._receive()
         if not self._returned:
@@ -114,6 +122,10 @@ class Schedule:
         while self._games_in_pool:
             self._receive()
 
+    def close(self) -> None:
+        self._stop_thinking()
+        self.agents.close()
+
     def take_in_all(self) -> None:
         self.bring_to_rest()
         while self._returned:
@@ -124,6 +136,7 @@ class Schedule:
         self.take_in_all()
         if len(games) == 0:
             return
+        self._stop_thinking()
         slots = self._board.slots_of(np.sort(games))
         self.pool.abandon(games)
         self._close_rows(slots)
@@ -144,7 +157,7 @@ class Schedule:
             self._announce(self._returned.popleft()[1])
 
     def state(self) -> dict[str, np.ndarray]:
-        if any(current.handed_out for current in self._rounds):
+        if self._leaves_out or any(current.handed_out for current in self._rounds):
             raise PlayoutError("A context's state cannot be saved while a batch awaits its reply.")
         self.bring_to_rest()
         state = {f"rounds.{place}": current.games for place, current in enumerate(self._rounds)}
@@ -236,8 +249,8 @@ class Schedule:
     def _send_if_answered(self, current: Round) -> None:
         if current.requests or current.handed_out:
             return
-        for number, agent in self._agents.items():
-            self._let_agent_act(number, agent, current.asking)
+        if self.has_agents and not self._agents_have_acted(current):
+            return
         for collector in self.collectors:
             slots = self._select(collector.route, current.asking)
             if len(slots):
@@ -246,26 +259,22 @@ class Schedule:
         self._stats.decisions += len(current.asking)
         self._send(current.games)
 
+    def _agents_have_acted(self, current: Round) -> bool:
+        self._thinking = self._thinking or (current, self.agents.act(current.asking))
+        if self._thinking[0] is not current or self._leaves or self._leaves_out:
+            return False
+        try:
+            self._leaves.extend(next(self._thinking[1], ()))
+        finally:
+            if not self._leaves:
+                self._stop_thinking()
+        return self._thinking is None
+
+    def _stop_thinking(self) -> None:
+        """Searches that were under way begin again later, and their late replies are ignored."""
+        if self._thinking is not None:
+            self._thinking[1].close()
+        self._thinking, self._leaves, self._leaves_out = None, deque(), []
+
     def _select(self, route: Route, slots: Indices) -> Indices:
         return slots if route.name in self._unfiltered else route.select(slots)
-
-    def _let_agent_act(self, number: int, agent: Agent, asked: Indices) -> None:
-        board, player = self._board, self.pool.players[number]
-        due = asked[(board.slots["player"][asked] == number) & ~board.slots["answered"][asked]]
-        seats, games = np.divmod(due, board.num_games)
-        roles = {seat: self.pool.game.role_of(seat, player) for seat in np.unique(seats).tolist()}
-        for role in dict.fromkeys(roles.values()):
-            here = np.isin(seats, [seat for seat in roles if roles[seat] == role])
-            slots, sheet, first = due[here], board.sheets[role], board.slots[due[here][0]]
-            moment = [
-                self.pool.options.seed,
-                slots[0],
-                first["game_counter"],
-                first["entity"],
-                first["seq"],
-            ]
-            s = keys.unpack(sheet.s[slots], np.asarray)
-            rng = np.random.default_rng(moment)
-            reply = agent.act(Turn(games[here], seats[here], s, sheet.legal[slots], rng, self.pool))
-            declared = ["a", *(reply if isinstance(reply, Mapping) else ())]
-            ReplyWriter(board, role, f"the player '{player}'").write(reply, declared, slots)

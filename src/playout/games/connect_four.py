@@ -11,6 +11,7 @@ from playout.games.players import Players
 from playout.games.records import record
 from playout.games.rule import Record, rule
 from playout.games.seats import ask, finish, win
+from playout.games.symmetry import Symmetries
 
 ROWS, COLUMNS = 6, 7
 WINNING_LINE = 4
@@ -89,6 +90,11 @@ class ConnectFour(CompiledGame):
             takes_turns=True,
             has_winner=True,
         )
+
+    def symmetries(self) -> Symmetries:
+        cells, columns = np.arange(ROWS * COLUMNS).reshape(ROWS, COLUMNS), np.arange(COLUMNS)
+        mirrored = np.array([cells.ravel(), cells[:, ::-1].ravel()])
+        return Symmetries(mirrored, np.array([columns, columns[::-1]]))
 
     def draw(self, state: Record, canvas: Canvas) -> None:
         canvas.width, canvas.height, canvas.background = COLUMNS, ROWS, "#2f6fde"

@@ -9,26 +9,28 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
+from playout.common import plugins
 from playout.common.errors import PlayoutError, unknown
-from playout.common.options import Options, Range, checked
+from playout.common.options import Options, Range, checked, option_types
 from playout.games.canvas import Canvas
 from playout.games.layout import Role
 from playout.games.players import (
+    AI_MCTS,
     AI_NN,
     AI_RANDOM,
     Player,
     Players,
     PlayerSettings,
+    numeric_settings,
     parse_players,
     typed_settings,
 )
-from playout.games.records import NOTHING, filled
+from playout.games.records import NOTHING, filled, record
 from playout.games.rule import is_rule
+from playout.games.seats import full_state
+from playout.games.symmetry import Symmetries
 
 MAX_SEATS = 4096
-
-AGENTS: dict[str, str] = {}
-"""Player types that are agents (see `playout.pools.agents`), as `module:Class`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,8 @@ class Facts:
     has_winner: bool = False
     has_chance: bool = False
     has_hidden_information: bool = False
+    needs_actions: bool = True
+    """False where the game goes on by itself, as records do, so that no group has to reply."""
     time_unit: str = "steps"
     scripts: Mapping[str, Callable[..., None]] = field(default_factory=dict)
     """Scripted players by type. `script(state, seat, rng)` sets `state.seats[seat].action`."""
@@ -52,6 +56,11 @@ class Facts:
     def __post_init__(self) -> None:
         checked("seats", self.seats, Annotated[int, Range(1, MAX_SEATS)])
         checked("populations", self.populations, Annotated[int, Range(0, MAX_SEATS)])
+
+    @property
+    def is_duel(self) -> bool:
+        """Whether there are two seats, and one's loss is the other's win."""
+        return self.has_winner and self.seats == 2 and not self.populations
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +77,8 @@ class Rules(Facts):
     """Read-only data, given to the rules at run time."""
     scratch: np.dtype = NOTHING
     """Working space, which carries nothing from one call to the next."""
+    prune: Callable[..., None] | None = None
+    """`prune(state, seat, mask)` clears the legal actions that a search need not try."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,6 +89,8 @@ class Rules(Facts):
             raise PlayoutError("A game's config must be made by playout.filled(dtype, ...).")
         argument_count(self.start, "start", "state")
         argument_count(self.step, "step", "state")
+        if self.prune is not None:
+            argument_count(self.prune, "prune", "state", "seat", "mask")
         for name, script in self.scripts.items():
             argument_count(script, name, "state", "seat", "rng")
 
@@ -110,6 +123,8 @@ class Game(Options, ABC):
     pool: ClassVar[str]
     """The pool that runs this kind of game, as `module:Class`."""
     player_settings: ClassVar[type[PlayerSettings]] = PlayerSettings
+    agents: ClassVar[dict[str, str]] = {}
+    """Player types that are agents (see `playout.pools.agents`), as `module:Class`."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -156,6 +171,9 @@ class Game(Options, ABC):
         )
 
     def settings(self, player: Player) -> Any:
+        """Return the settings that are the game's. A built-in agent also has keys of its own."""
+        if player.type in self.agents:
+            player = player.with_only(option_types(self.player_settings))
         return typed_settings(player, self.player_settings)
 
     def role_of(self, seat: int, player: Player) -> Role:
@@ -174,7 +192,7 @@ class Game(Options, ABC):
         return player.type == AI_RANDOM or player.type in self.facts.scripts
 
     def player_types(self) -> list[str]:
-        return [AI_NN, AI_RANDOM, *self.facts.scripts, *AGENTS]
+        return [AI_NN, AI_RANDOM, *self.facts.scripts, *self.agents]
 
     def check_player(self, settings: Any) -> None:
         """Raise if a player with these settings cannot play under this game's options."""
@@ -186,11 +204,26 @@ class Game(Options, ABC):
             raise unknown("player type", player.type, self.player_types())
         if {",", ";"} & set(player.type + player.name):
             raise PlayoutError(f"In the player '{player}': a type or name cannot hold ',' or ';'.")
-        if player.load and player.type != AI_NN:
-            raise PlayoutError(f"In the player '{player}': only {AI_NN} can load a checkpoint.")
+        if player.type in self.agents:
+            player = plugins.find("player type", player.type, self.agents).checked(self, player)
+        if player.load and not player.needs_network:
+            raise PlayoutError(
+                f"In the player '{player}': only {AI_NN}, or a search whose leaves go to a "
+                "network, can load a checkpoint."
+            )
         settings = self.settings(player)
         self.check_player(settings)
-        return player.replace(**{key: getattr(settings, key) for key, _ in player.settings})
+        own = player.with_only(option_types(self.player_settings)).settings
+        return player.replace(**{key: getattr(settings, key) for key, _ in own})
+
+    def symmetries(self) -> Symmetries | None:
+        """Return the ways to turn the board, which self-play uses to multiply its data."""
+        return None
+
+    @classmethod
+    def handed_on(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Return those of a run's game options that are the defaults where it is loaded."""
+        return dict(options)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,6 +231,9 @@ class CompiledGame(Game):
     """A game written as rule functions over one record. Subclass it and write `describe`."""
 
     pool = "playout.pools.compiled:CompiledPool"
+    agents: ClassVar[dict[str, str]] = {AI_MCTS: "playout.search.player:SearchPlayer"}
+    search_defaults: ClassVar[str] = ""
+    """Keys that an AI_MCTS has unless it gives others, as in `playout=AI_LIGHT`."""
 
     @abstractmethod
     def describe(self) -> Rules: ...
@@ -210,3 +246,14 @@ class CompiledGame(Game):
     def rules(self) -> Rules:
         assert isinstance(self.facts, Rules)
         return self.facts
+
+    @property
+    def state_dtype(self) -> np.dtype:
+        """The game's record, with the fields that Playout adds."""
+        action = self.role_of(0, self.lineup()[0]).action
+        return full_state(
+            self.rules.state,
+            seats=self.rules.seats,
+            action=np.dtype((action.dtype, action.shape)),
+            player=record(**numeric_settings(self.player_settings) or {"unused": bool}),
+        )

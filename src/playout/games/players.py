@@ -2,17 +2,19 @@
 
 import dataclasses
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from playout.common.errors import PlayoutError
-from playout.common.options import Options, create, option_types
+from playout.common.options import Options, OptionsT, create, option_types
 
 AI_NN = "AI_NN"
 AI_RANDOM = "AI_RANDOM"
+AI_MCTS = "AI_MCTS"
 
 MAX_PLAYERS_TEXT = 100_000
+_NETWORK_LEAVES = ("leaves", "network")
 _FLAG_WORDS = {"true": True, "t": True, "false": False, "f": False}
 
 
@@ -30,7 +32,7 @@ class Player:
     name: str
     """What `Group(player=...)` calls it. By default player0, player1, ... by position."""
     load: str
-    """For AI_NN in an evaluation: the run folder or checkpoint that plays."""
+    """In an evaluation: the run folder or checkpoint whose network this player uses."""
     settings: tuple[tuple[str, Any], ...]
 
     def __init__(self, type: str, *, name: str = "", load: str = "", **settings: Any) -> None:
@@ -47,6 +49,16 @@ class Player:
     def replace(self, **changes: Any) -> "Player":
         labels = {"type": self.type, "name": self.name, "load": self.load}
         return Player(**labels | dict(self.settings) | changes)
+
+    def with_only(self, keys: Container[str]) -> "Player":
+        """Return this player without its other settings."""
+        kept = {key: value for key, value in self.settings if key in keys}
+        return Player(self.type, name=self.name, load=self.load, **kept)
+
+    @property
+    def needs_network(self) -> bool:
+        """Whether a group answers for it: with its actions, or with the values of its leaves."""
+        return self.type == AI_NN or (self.type == AI_MCTS and _NETWORK_LEAVES in self.settings)
 
 
 Players = str | Sequence[Player]
@@ -71,8 +83,8 @@ def format_players(players: Sequence[Player]) -> str:
     return ";".join(map(str, players))
 
 
-def typed_settings(player: Player, cls: type[PlayerSettings]) -> PlayerSettings:
-    """Return a player's settings as the game's own class, with its defaults filled in."""
+def typed_settings(player: Player, cls: type[OptionsT]) -> OptionsT:
+    """Return a player's settings as an instance of `cls`, with its defaults filled in."""
     annotations = option_types(cls)
     values = {key: _from_text(value, annotations.get(key)) for key, value in player.settings}
     try:

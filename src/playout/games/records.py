@@ -31,5 +31,10 @@ def filled(dtype: np.dtype, **values: Any) -> np.record:
     return array.view(np.recarray)[0]
 
 
+def as_bytes(records: np.ndarray) -> np.ndarray:
+    """View records as opaque items, so that a copy also takes the gaps between their fields."""
+    return records.view(np.dtype((np.void, records.itemsize)))
+
+
 NOTHING = record(unused="u1")
 """The dtype of a config or scratch that a game does not need."""

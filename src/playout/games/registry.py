@@ -18,6 +18,7 @@ GAMES = {
     "minirts": "playout.games.rts.mini.game:MiniRTS",
     "cartpole": "playout.games.cartpole:CartPole",
     "connect_four": "playout.games.connect_four:ConnectFour",
+    "go": "playout.games.go.game:Go",
 }
 FAMILIES = {"gym": "playout.games.outside.game:gymnasium_game"}
 """For a name such as gym:CartPole-v1, the function that makes a game class from what follows."""

@@ -4,7 +4,7 @@ A seat is played in one of three ways. A script is a rule that runs inside the p
 answered by a group's callback. Any other type names an agent, which is called with a `Turn`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from playout.common import plugins
 from playout.common.errors import PlayoutError
-from playout.games.contract import AGENTS, Game
+from playout.games.contract import Game
 from playout.games.players import AI_NN, Player
 from playout.pools.board import Indices
 from playout.pools.pool import Pool
@@ -32,11 +32,21 @@ class Turn:
     """For an agent that plans on the true state: `pool.snapshot(games).states`."""
 
 
+Reply = Mapping[str, Any]
+Thinking = Generator[dict[str, np.ndarray], dict[str, np.ndarray], Reply]
+"""Yields rows for a group to value, is sent that group's reply, and returns its own."""
+
+
 class Agent(Protocol):
+    """A method `close()`, if there is one, is called when the context closes."""
+
     def __init__(self, game: Game, player: Player) -> None: ...
 
-    def act(self, turn: Turn) -> Mapping[str, Any]:
-        """Return a reply, as a group's callback does: `a`, and any keys to be stored with it."""
+    def act(self, turn: Turn) -> Reply | Thinking:
+        """Return a reply, as a group's callback does: `a`, and any keys to be stored with it.
+
+        Where the key `resign` is true, the seat loses in place of playing `a`.
+        """
 
 
 def is_agent(game: Game, player: Player) -> bool:
@@ -44,7 +54,7 @@ def is_agent(game: Game, player: Player) -> bool:
 
 
 def create_agent(game: Game, player: Player) -> Agent:
-    cls = plugins.find("player type", player.type, AGENTS)
+    cls = plugins.find("player type", player.type, game.agents)
     if not isinstance(cls, type) or not hasattr(cls, "act"):
         raise PlayoutError(f"The player type {player.type} must be a class with `act(turn)`.")
     return cls(game, player)

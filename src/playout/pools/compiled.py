@@ -18,8 +18,8 @@ from playout.games.canvas import Canvas
 from playout.games.contract import CompiledGame
 from playout.games.layout import Role
 from playout.games.players import AI_RANDOM, Player, numeric_settings
-from playout.games.records import record
-from playout.games.seats import NOBODY, Ending, full_state
+from playout.games.records import as_bytes, fields_of, record
+from playout.games.seats import NOBODY, Ending
 from playout.pools.board import EPISODE, LOG_ROUNDS, Board, Indices, logged_episodes
 from playout.pools.kernel import (
     ACCOUNT,
@@ -35,7 +35,7 @@ from playout.pools.kernel import (
 from playout.pools.pool import Pool, PoolOptions, Snapshot
 from playout.pools.threads import Crew
 
-_FAULTS = {
+FAULTS = {
     Fault.NO_LEGAL_ACTION: "seat {seat} must act, but its mask allows no action",
     Fault.NOBODY_ASKED: "the episode goes on, but no seat was asked to act (see playout.ask)",
     Fault.BAD_REWARD: "seat {seat} earned a reward that is not a finite number",
@@ -51,27 +51,22 @@ class CompiledPool(Pool):
         rules, size = game.rules, self.num_games * self.seats
         _check_roles(self.roles)
         self._title = game.title
-        self._settings = record(**numeric_settings(game.player_settings) or {"unused": bool})
-        action = self.roles[0].action
-        state = full_state(
-            rules.state,
-            seats=self.seats,
-            action=np.dtype((action.dtype, action.shape)),
-            player=self._settings,
-        )
+        state = game.state_dtype
+        self._settings = state["seats"].base["player"]
         self.board = Board(self.roles, self.num_games, self.seats)
         sheets = list(self.board.sheets.values())
         for sheet in sheets:
             sheet.replies["a"] = sheets[0].replies["a"]
             sheet.legal[:] = True
-        self._busy_seconds = 0.0
+        self._busy_seconds, room = 0.0, LOG_ROUNDS * self.seats
         self.tables = Tables(
             states=np.zeros(self.num_games, state),
             blank=np.zeros(1, state),
             ledgers=np.zeros(self.num_games, LEDGER),
             accounts=np.zeros(size, ACCOUNT),
             slots=self.board.slots,
-            log=np.zeros((self.num_games, LOG_ROUNDS * self.seats), EPISODE),
+            log=np.zeros((self.num_games, room), EPISODE),
+            final_states=np.zeros((self.num_games, room * options.keep_states), state),
             configs=np.array([rules.config], (np.void, rules.config.dtype)),
             seatings=np.concatenate([self._seating(player) for player in self.players]),
             lineups=self.lineups,
@@ -79,8 +74,8 @@ class CompiledPool(Pool):
             streams=self.streams,
             max_episodes=self.max_episodes,
             actions=sheets[0].replies["a"],
-            views=tuple(_with_bytes(sheet.s) for sheet in sheets),
-            final_views=tuple(_with_bytes(sheet.final_s) for sheet in sheets),
+            views=tuple(with_bytes(sheet.s) for sheet in sheets),
+            final_views=tuple(with_bytes(sheet.final_s) for sheet in sheets),
             masks=tuple(sheet.legal for sheet in sheets),
             keep_final=options.keep_final,
             restart_at_once=options.restart_at_once,
@@ -88,7 +83,7 @@ class CompiledPool(Pool):
         self._local = threading.local()
         self._entry = make_kernel(rules, self.roles)
         example = (0, np.arange(1), self.workspace, self.tables)
-        self._mode = mode = "plain" if options.debug else mode
+        self.mode = mode = "plain" if options.debug else mode
         self._kernel = build(self._entry, example, mode, title=self._title)
         self._crew = Crew(functools.partial(self._run, Job.ADVANCE), options.worker_count)
 
@@ -113,7 +108,25 @@ class CompiledPool(Pool):
         return games
 
     def episodes(self, games: Indices) -> np.ndarray:
-        return logged_episodes(self.tables.log, self.tables.ledgers["logged"], games)
+        logged = self.tables.ledgers["logged"]
+        episodes = logged_episodes(self.tables.log, logged, games)
+        if not self.options.keep_states:
+            return episodes
+        states = logged_episodes(self.tables.final_states, logged, games)
+        fuller = np.zeros(len(episodes), record(**fields_of(EPISODE), state=states.dtype))
+        fuller[list(fields_of(EPISODE))], fuller["state"] = episodes, states
+        return fuller
+
+    def resign(self, games: Indices, seats: Indices) -> None:
+        if not self.game.rules.is_duel:
+            super().resign(games, seats)
+        self.tables.ledgers["resigned"][games] = seats + 1
+
+    def states_of(self, games: Indices) -> np.ndarray:
+        return as_bytes(self.tables.states)[games].view(self.tables.states.dtype)
+
+    def configs_of(self, games: Indices) -> np.ndarray:
+        return self.tables.configs[self.tables.ledgers["config"][games]]
 
     def finished_episodes(self) -> np.ndarray:
         return self.tables.ledgers["episodes"]
@@ -270,15 +283,15 @@ class CompiledPool(Pool):
             if self.options.debug:
                 raise
             cause = f"{type(error).__name__}: {error}. `playout check` finds the line"
-            cause = plugins.describe(error) if self._mode == "plain" else cause
+            cause = plugins.describe(error) if self.mode == "plain" else cause
             raise PlayoutError(f"A rule of {self._title} raised {cause}.") from error
         if faulty != NOBODY:
             ledger = self.tables.ledgers[faulty]
-            cause = _FAULTS[Fault(ledger["fault"])].format(seat=ledger["fault_seat"])
+            cause = FAULTS[Fault(ledger["fault"])].format(seat=ledger["fault_seat"])
             raise PlayoutError(f"In game {faulty} of {self._title}, {cause}.")
 
 
-def _with_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def with_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values, values.reshape(len(values), -1).view(np.uint8)
 
 

@@ -1,6 +1,6 @@
 """Rules that choose, by a number known only at run time, among a game's roles or scripts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -77,7 +77,17 @@ def masker(role: Role, sheet: int) -> Rule:
     return allow
 
 
-def script_caller(name: str, script: Rule) -> Rule:
+def script_player(scripts: Mapping[str, Rule]) -> Rule:
+    """Return a rule that, given (index, (state, seat, rng, config, scratch)), runs that script."""
+    return one_of([_script_caller(name, script) for name, script in scripts.items()] or [_no_script])
+
+
+@rule(inline=True)
+def _no_script(state: Record, seat: int, rng: Record, config: Any, scratch: Any) -> None:
+    return
+
+
+def _script_caller(name: str, script: Rule) -> Rule:
     count = argument_count(script, name, "state", "seat", "rng")
 
     @rule(inline=True)

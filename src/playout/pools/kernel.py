@@ -11,7 +11,7 @@ from playout.games.layout import Role
 from playout.games.random import RNG, derive
 from playout.games.records import record
 from playout.games.rule import Record, rule
-from playout.games.seats import NOBODY, Ending, begin_step
+from playout.games.seats import NOBODY, Ending, begin_step, win
 from playout.pools import dispatch
 from playout.pools.board import STEPS_PER_ADVANCE
 from playout.pools.dispatch import Rule, one_of
@@ -48,6 +48,7 @@ LEDGER = record(
     next_config="u4",
     logged="i4",
     running="?",
+    resigned="i1",  # The seat that gives up at the next step, plus 1.
     fault="u1",
     fault_seat="i2",
 )
@@ -75,6 +76,7 @@ class Tables(NamedTuple):
     accounts: np.ndarray
     slots: np.ndarray
     log: np.ndarray  # [games, LOG_ROUNDS * seats] EPISODE
+    final_states: np.ndarray  # The state of each entry of `log`; [games, 0] if they are not kept.
     configs: np.ndarray
     seatings: np.ndarray  # [players, seats] each with script, role and settings
     lineups: np.ndarray
@@ -98,10 +100,10 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
     play_randomly = one_of(
         [dispatch.random_player(role, sheet) for sheet, role in enumerate(roles)]
     )
-    scripts = [dispatch.script_caller(name, script) for name, script in rules.scripts.items()]
-    play_script = one_of(scripts or [_no_script])
+    play_script = dispatch.script_player(rules.scripts)
     copy_action, fold_action = dispatch.action_rules(roles[0])
     seats, populations, has_chance = rules.seats, rules.populations, rules.has_chance
+    can_resign = rules.is_duel
 
     @rule(inline=True)
     def let_scripts_choose(t: Tables, game: Index, scratch: Record) -> None:
@@ -191,6 +193,8 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                 if not ledger.running:
                     prepare_episode(t, game, populations == 0, has_chance)
                     start(*(state, config_of(t, game), scratch)[:start_count])
+                elif can_resign and ledger.resigned:
+                    win(state, 2 - ledger.resigned)
                 elif not ledger.fault:
                     step(*(state, config_of(t, game), scratch)[:step_count])
             still_moving = 0
@@ -275,7 +279,7 @@ def prepare_episode(t: Tables, game: Index, all_alive: bool, has_chance: bool) -
     state.winner = NOBODY
     ledger.fingerprint = key if has_chance else np.uint64(0)
     ledger.config = ledger.next_config
-    ledger.running = True
+    ledger.running, ledger.resigned = True, 0
     for index in range(len(state.seats)):
         seat, slot, player = (
             state.seats[index],
@@ -313,6 +317,8 @@ def close_row(account: Record, row: Record, ending: int) -> None:
 def log_life(t: Tables, game: Index, index: int, ending: int) -> None:
     state, ledger, slot = t.states[game], t.ledgers[game], slot_of(t, game, index)
     account, row, entry = t.accounts[slot], t.slots[slot], t.log[game, ledger.logged]
+    if t.final_states.shape[1]:
+        t.final_states[game, ledger.logged] = t.states[game]
     ledger.logged += 1
     entry.id, entry.seat, entry.game_counter = game, index, row.game_counter
     entry.player, entry.population, entry.entity = row.player, row.population, row.entity
@@ -326,8 +332,3 @@ def log_life(t: Tables, game: Index, index: int, ending: int) -> None:
 def report(ledger: Record, fault: Fault, seat: int) -> None:
     if not ledger.fault:
         ledger.fault, ledger.fault_seat = fault.value, seat
-
-
-@rule(inline=True)
-def _no_script(state: Record, seat: int, rng: Record, config: Any, scratch: Any) -> None:
-    return

@@ -31,6 +31,8 @@ class PoolOptions(Options):
     keep_final: bool = True
     """Write `final_s`, which costs an extra observation at each ending."""
     keep_info: bool = False
+    keep_states: bool = False
+    """Give each finished episode of a compiled game the field `state`: how it ended."""
     enforces_masks: bool = True
     """If False, a Python game's mask may be empty or of any form, as nobody relies on it."""
     extra_keys: tuple[str, ...] = ()
@@ -145,6 +147,10 @@ class Pool(ABC):
     @abstractmethod
     def close(self) -> None:
         """Stop the workers. A second call does nothing."""
+
+    def resign(self, games: Indices, seats: Indices) -> None:
+        """Let these seats lose when their games are next sent, in place of acting."""
+        raise PlayoutError("Only a compiled game of two seats and a winner can be resigned.")
 
     def put_actions(self, role: Role, slots: Indices | slice, actions: np.ndarray) -> None:
         """Put an adapter's actions on the board. They are within range, and legal if compiled."""

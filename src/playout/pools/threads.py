@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from playout.pools.board import Indices
 
@@ -44,6 +44,11 @@ class Crew:
         self._jobs.popleft()
         self._seconds_per_game += 0.5 * (seconds / len(games) - self._seconds_per_game)
         return games, seconds
+
+    def abandon(self) -> None:
+        """Drop the jobs that were not collected, once no thread is working on them."""
+        while self._jobs:
+            wait([future for future in self._jobs.pop()[1] if not future.cancel()])
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)

@@ -111,6 +111,7 @@ class MiniRTS(CompiledGame):
     """A compact vector of counts and distances, or ELF's 22 x 20 x 20 planes."""
 
     player_settings = MiniRTSPlayer
+    search_defaults = "see_hidden=true,opponent=AI_SIMPLE,simulations=100"
 
     def describe(self) -> Rules:
         return Rules(

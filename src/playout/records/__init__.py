@@ -1,0 +1,1 @@
+"""Go records: reading and writing SGF, and positions from a corpus as batches."""

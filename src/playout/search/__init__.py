@@ -1,0 +1,5 @@
+"""Monte Carlo tree search over any compiled game.
+
+`tree` and `selection` know nothing of games. `simulation` plays a game's rules down a tree,
+`forest` runs that for many trees at once, and `player` takes a seat with it.
+"""

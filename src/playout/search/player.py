@@ -1,0 +1,85 @@
+"""AI_MCTS: a search that takes a seat."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from playout.games.contract import CompiledGame
+from playout.games.layout import Role
+from playout.games.players import Player
+from playout.games.random import derive
+from playout.pools.agents import Thinking, Turn
+from playout.pools.compiled import CompiledPool
+from playout.search import trace
+from playout.search.actions import JointActions
+from playout.search.forest import Forest, Positions
+from playout.search.options import checked_searcher, options_of
+from playout.search.simulation import in_turns
+
+_PLAYED_OUT = 2**32  # What a key is derived for; no seat has this number.
+
+
+class SearchPlayer:
+    checked = staticmethod(checked_searcher)
+
+    def __init__(self, game: CompiledGame, player: Player) -> None:
+        self._game, self._player, self._options = game, player, options_of(player)
+        self._forests: dict[Role, Forest] = {}
+        self.resign = self._options.mcts_resign
+        """The margin of mcts_resign, which self-play adapts."""
+
+    def close(self) -> None:
+        for forest in self._forests.values():
+            forest.close()
+
+    def act(self, turn: Turn) -> Thinking:
+        pool = turn.pool
+        assert isinstance(pool, CompiledPool)
+        forest, slots = self._forest(pool, turn.seats[0]), turn.seats * pool.num_games + turn.games
+        rows = pool.board.slots[slots]
+        with np.errstate(over="ignore"):
+            episodes: Any = derive(derive(pool.seeds[turn.games], pool.streams[turn.games]), rows["game_counter"])
+            seeds = derive(derive(derive(episodes, rows["entity"]), rows["player"]), rows["seq"])
+            luck = derive(episodes, _PLAYED_OUT) / 2.0**64
+        kept = turn.games if in_turns(self._game.rules) else slots
+        parts = []
+        at_once = 1 if self._options.mcts_seconds else forest.size
+        for first in range(0, len(slots), at_once):
+            part = slice(first, first + at_once)
+            games, seats = turn.games[part], turn.seats[part]
+            positions = Positions(games, seats, pool.states_of(games), pool.configs_of(games), seeds[part])
+            trees = kept[part] if self._options.mcts_persistent_tree else np.arange(len(games))
+            began = time.perf_counter()
+            parts.append((yield from forest.search(trees, positions, self._options.mcts_seconds)))
+            labels = (
+                f"game {game}, episode {row['game_counter']}, seat {seat}, decision {row['seq']}"
+                for game, seat, row in zip(games, seats, rows[part], strict=True)
+            )
+            trace.report(forest, trees, labels, time.perf_counter() - began)
+        return self._reply(np.concatenate(parts), forest.actions, luck)
+
+    def _reply(self, verdicts: np.ndarray, actions: JointActions, luck: np.ndarray) -> dict[str, Any]:
+        plays_out = luck < self._options.mcts_never_resign
+        return {
+            "a": actions.as_reply(verdicts["action"]),
+            "pi": actions.by_choice(verdicts["pi"]),
+            "V": verdicts["value"],
+            "search_policy": actions.by_choice(verdicts["policy"]),
+            "visits": actions.by_choice(verdicts["visits"]),
+            "plays_out": plays_out,
+            "resign": (verdicts["value"] < self.resign - 1) & ~plays_out & (self.resign > 0),
+        }
+
+    def _forest(self, pool: CompiledPool, seat: int) -> Forest:
+        role = self._game.role_of(seat, self._player)
+        if role not in self._forests:
+            self._forests[role] = Forest(
+                self._game,
+                self._player,
+                seat,
+                trees=pool.num_games * (1 if in_turns(self._game.rules) else pool.seats),
+                workers=pool.options.worker_count,
+                mode=pool.mode,
+            )
+        return self._forests[role]
