@@ -37,7 +37,7 @@ def split_game(command: str, arguments: Sequence[str]) -> tuple[str, list[str]]:
         return "minirts", list(arguments)
     raise PlayoutError(
         f"Name a game first, as in `playout {command} minirts`. Choices: {', '.join(GAMES)}, "
-        "gym:ID, file.py:Name."
+        "gym:ID, atari:NAME, file.py:Name."
     )
 
 
@@ -81,8 +81,11 @@ def parse_with_game(
 ) -> tuple[Game, OptionsT, bool]:
     """Return the game and the command's options that `arguments` describe, and `--json`."""
     with quiet_stdout(peek(Output, arguments).json):
-        classes = {"command": cls, "output": Output, "game": class_of(name)}
-        options = deal_out(classes, parse(f"playout {command} {name}", classes, {}, arguments))
+        game_class = class_of(name)
+        classes = {"command": cls, "output": Output, "game": game_class}
+        defaults = game_class.command_defaults
+        given = parse(f"playout {command} {name}", classes, defaults, arguments)
+        options = deal_out(classes, given, defaults)
     return options["game"], options["command"], options["output"].json
 
 

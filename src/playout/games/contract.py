@@ -45,6 +45,10 @@ class Facts:
     has_winner: bool = False
     has_chance: bool = False
     has_hidden_information: bool = False
+    has_raw_scores: bool = False
+    """Scores are the game's own, although its rows' rewards may be clipped or end at a life."""
+    most_decisions: int = 0
+    """A number that no episode exceeds, if the game knows one. Evaluation waits that long."""
     time_unit: str = "steps"
     scripts: Mapping[str, Callable[..., None]] = field(default_factory=dict)
     """Scripted players by type. `script(state, seat, rng)` sets `state.seats[seat].action`."""
@@ -110,6 +114,8 @@ class Game(Options, ABC):
     pool: ClassVar[str]
     """The pool that runs this kind of game, as `module:Class`."""
     player_settings: ClassVar[type[PlayerSettings]] = PlayerSettings
+    command_defaults: ClassVar[Mapping[str, Any]] = {}
+    """Defaults of `eval`, `bench` and `check`, for a game that is too slow for the usual ones."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -131,6 +137,15 @@ class Game(Options, ABC):
     def fixed_count(self) -> int | None:
         """How many games there must be, where each was given separately."""
         return None
+
+    @property
+    def protocol(self) -> Mapping[str, Any]:
+        """The values in force, where a preset fills in options. A run stores them."""
+        return {}
+
+    def for_training(self) -> "Game":
+        """Return the game without whatever is meant for evaluation only."""
+        return self
 
     @functools.cached_property
     def facts(self) -> Facts:

@@ -123,6 +123,7 @@ class RunConfig:
         return {
             "game": registry.name_of(type(self.game)),
             "title": self.game.title,
+            **({"protocol": self.game.protocol} if self.game.protocol else {}),
             **{kind: part.name for kind, part in self.parts.items()},
             "options": options | {"game": registry.options_of(self.game)},
         }

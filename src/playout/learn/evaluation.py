@@ -132,6 +132,7 @@ def play(game: Game, actors: Mapping[str, Any], match: Match, machine: Machine) 
     }
     networks = [actor.network for actor in actors.values() if isinstance(actor, Policy)]
     threads = [acting_threads(network, machine.torch_threads) for network in networks]
+    longest = max(match.max_decisions, game.facts.most_decisions)
     finished: list[np.ndarray] = []
     context = GameContext(
         game,
@@ -145,7 +146,7 @@ def play(game: Game, actors: Mapping[str, Any], match: Match, machine: Machine) 
     with context, torch_threads(1 if set(threads) == {1} else machine.torch_threads):
         rotate_seats(context)
         for name, actor in actors.items():
-            context.reg_callback(name, functools.partial(_answer, actor, match))
+            context.reg_callback(name, functools.partial(_answer, actor, longest))
         context.on_episodes(lambda episodes: finished.append(episodes[episodes["player"] == side]))
         while context.run():
             pass
@@ -158,10 +159,10 @@ def play(game: Game, actors: Mapping[str, Any], match: Match, machine: Machine) 
     return summarise(np.concatenate(finished), game.facts, format_players(lineup))
 
 
-def _answer(actor: Actor, match: Match, batch: Batch) -> dict[str, Any]:
-    if batch["seq"].max() >= match.max_decisions:
+def _answer(actor: Actor, longest: int, batch: Batch) -> dict[str, Any]:
+    if batch["seq"].max() >= longest:
         raise PlayoutError(
-            f"A game has not ended after max_decisions={match.max_decisions:,}. Raise that, or "
+            f"A game has not ended after max_decisions={longest:,}. Raise that, or "
             """give the game a time limit, such as --env_kwargs '{"max_episode_steps": 1000}'."""
         )
     return {"a": actor(batch)["a"]}
@@ -182,12 +183,12 @@ def derive_seed(seed: int, purpose: int) -> int:
 def game_defaults(game: AnyGame, checkpoint: Checkpoint | None) -> tuple[type, dict[str, Any]]:
     """Return a game's class, and the options that it has or that the checkpoint trained with."""
     if isinstance(game, Game):
-        return type(game), values_of(game)
+        return type(game), {**game.command_defaults, **values_of(game)}
     cls = registry.class_of(game)
     if checkpoint is None:
-        return cls, {}
+        return cls, dict(cls.command_defaults)
     checkpoint.check_class(cls)
-    return cls, checkpoint.config["options"]["game"]
+    return cls, {**cls.command_defaults, **checkpoint.config["options"]["game"]}
 
 
 def _one_for_each_seat(game: Game) -> tuple[Player, ...]:

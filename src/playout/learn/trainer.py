@@ -20,6 +20,7 @@ from playout.learn.checkpoint import Checkpoint, describe_params, observation_li
 from playout.learn.config import RunConfig
 from playout.learn.evaluation import rotate_seats
 from playout.learn.learner import Learner
+from playout.learn.memory import keep_freed_memory
 from playout.learn.progress import Display, Tally
 from playout.learn.run_folder import RunFolder
 from playout.learn.threads import acting_threads, torch_threads
@@ -56,6 +57,7 @@ class Trainer:
         """Train until the budget is spent. Return the signal that cut it short, if one did."""
         budget, learner = self._config.budget, self.learner
         threads = acting_threads(learner.network, self._config.machine.torch_threads)
+        keep_freed_memory()
         self._save(folder)  # First, so that a folder with anything in it can be resumed.
         folder.write_json("config.json", self._config.to_json())
         folder.start_metrics(learner.steps)
@@ -134,7 +136,7 @@ _WORTH_TWO_COHORTS = 128
 
 
 def open_context(config: RunConfig) -> GameContext:
-    game, options = config.game, config.training
+    game, options = config.game.for_training(), config.training
     lineup = game.lineup()
     learners = [player for player in lineup if player.type == AI_NN]
     if not learners:
