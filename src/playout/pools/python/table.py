@@ -12,13 +12,13 @@ from playout.games.outside.drivers import Driver, open_driver
 from playout.games.outside.spaces import dtype_of
 from playout.pools.board import LOG_ROUNDS, STEPS_PER_ADVANCE
 from playout.pools.python.seat import Life, Seat
+from playout.pools.seeds import derived_seed
 
 if TYPE_CHECKING:
     from playout.pools.python.host import Host
 
 DERIVED = -1
 """In place of a seed: take one from the pool's seed and the game's stream."""
-_SEED_RANGE = 2**31  # Many environments accept no more.
 
 
 class Table:
@@ -127,7 +127,7 @@ class Table:
         seed = self.next_seed
         # Seeding is slow, so it is done once; but a match needs paired starts in every episode.
         if seed == DERIVED or (seed is None and self._is_match):
-            seed = self._derived_seed()
+            seed = derived_seed(*self.key)
         options, self.next_seed, self.next_options = self.next_options, None, None
         self.players, self._lives = shared.lineups[game].tolist(), [0] * len(self.seats)
         self.time = self._digest = 0
@@ -147,12 +147,6 @@ class Table:
             self._undecided = []
         self.episodes = self.host.shared.episodes[self.game] = self.episodes + 1
         self.is_running = self.host.shared.running[self.game] = False
-
-    def _derived_seed(self) -> int:
-        """Consecutive from a scrambled start, so that no two games of one pool share a seed."""
-        seed, stream, episode = self.key
-        first = np.random.SeedSequence([seed, episode, stream // _SEED_RANGE]).generate_state(1)
-        return (int(first[0]) + stream) % _SEED_RANGE
 
     def _open(self, keywords: Mapping[str, Any]) -> Driver:
         plan = self.host.plan
