@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from playout.batching import keys
+from playout.batching.frames import FrameStore
 from playout.batching.group import OUTCOME_KEYS, VALID
 from playout.batching.routes import Route
 from playout.batching.store import BLANK, RowStore, under, within
@@ -26,7 +27,12 @@ class Collector:
         slots = len(self._board.slots)
         self._windows = Windows(group, slots, route.pool.game.facts.populations)
         self.count_streams()
-        self._rows = RowStore(self._streams * (min(group.T or 1, 1024) + 2))
+        capacity = self._streams * (min(group.T or 1, 1024) + 2)
+        self._rows, view = RowStore(capacity), route.role.observation
+        self._frames: FrameStore | None = None
+        """With it, the column `s` holds frame numbers."""
+        if view.is_history and "s" in group.input:
+            self._frames = FrameStore(slots, view.shape[0], capacity + slots * view.shape[0])
         self._finals = RowStore(16)
         self._latest = np.zeros(slots, np.int64)  # The last row of the slot's life, if still held.
         self._is_open = np.zeros(slots, np.bool_)
@@ -57,6 +63,8 @@ class Collector:
             newborn = slots[self._latest[slots] == BLANK]
             self._lanes[newborn] = self._windows.borrow(self._board.slots["population"][newborn])
         values = {key: self._read(key, slots) for key in self._opening_keys}
+        if self._frames is not None:
+            values["s"] = self._frames.add(slots, values["s"])
         values |= {key: by_lane[self._lanes[slots]] for key, by_lane in self._before.items()}
         self._latest[slots] = self._rows.add(len(slots), values | {"_slot": slots})
         self._is_open[slots] = True
@@ -99,6 +107,9 @@ class Collector:
         columns, spent = self._rows.columns, self._windows.spent(batch)
         stored = [key for key in group.input if key not in ("final_s", VALID)]
         arrays = {key: columns[key].take(rows, axis=0) for key in stored}
+        if self._frames is not None:
+            arrays["s"] = self._frames.take(arrays["s"])
+            self._frames.release(columns["s"][spent])
         if "final_s" in group.input:
             arrays["final_s"] = self._gather_finals(columns["_final"][rows])
             self._finals.release(columns["_final"][spent])
@@ -124,8 +135,9 @@ class Collector:
             part.load_state(within(name, state))
         self.count_streams()
 
-    def _parts(self) -> dict[str, RowStore | Windows]:
-        return {"store.": self._rows, "finals.": self._finals, "windows.": self._windows}
+    def _parts(self) -> Mapping[str, RowStore | Windows | FrameStore]:
+        frames = {} if self._frames is None else {"frames.": self._frames}
+        return {"store.": self._rows, "finals.": self._finals, "windows.": self._windows, **frames}
 
     def _gather_finals(self, numbers: np.ndarray) -> np.ndarray:
         template = self._sheet.final_s

@@ -26,12 +26,16 @@ class Observation:
     high: Any = field(default=math.inf, compare=False)
     categories: tuple[tuple[str, int, int], ...] = ()
     """Parts whose numbers are labels and not amounts, each as (path, lowest, count)."""
+    is_history: bool = field(default=False, compare=False)
+    """The first axis holds the latest frames, oldest first, so windows can store each just once."""
 
     def __post_init__(self) -> None:
         object.__setattr__(
             self, "shape", checked("An Observation's shape", self.shape, tuple[Count, ...])
         )
         object.__setattr__(self, "dtype", np.dtype(self.dtype))
+        if self.is_history and not self.shape:
+            raise PlayoutError("An Observation with is_history needs a first axis, of frames.")
 
     def __str__(self) -> str:
         labels = "".join(f" of {count} labels" for _, _, count in self.categories)
