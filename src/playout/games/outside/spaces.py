@@ -65,7 +65,7 @@ def observation_of(space: spaces.Space) -> Observation:
         for low, count in [_span(leaf)]
         if count <= _MOST_CATEGORIES
     )
-    limits = {"low": space.low, "high": space.high} if isinstance(space, spaces.Box) else {}
+    limits: Any = {"low": space.low, "high": space.high} if isinstance(space, spaces.Box) else {}
     return Observation(dtype.shape, dtype.base, categories=categories, **limits)
 
 
