@@ -32,7 +32,7 @@ def make_pettingzoo(
     """
     made = make(game, **options)
     if not isinstance(made, CompiledGame):
-        raise PlayoutError(f"make_pettingzoo serves compiled games; {made.title} is a Python one.")
+        raise PlayoutError(f"make_pettingzoo serves compiled games; {made.title} is not one.")
     if "players" not in options and made is not game:
         made = make(made, players=[made.lineup()[0].replace(type=AI_NN, name="")])
     assert isinstance(made, CompiledGame)

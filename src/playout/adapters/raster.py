@@ -4,14 +4,16 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from playout.games.canvas import Canvas
-from playout.games.contract import CompiledGame
+from playout.games.contract import CompiledGame, Game
 
 LONGER_SIDE = 512
 _OVERSAMPLING = 2  # Pillow does not smooth the edges of shapes.
 
 
-def render_modes(game: CompiledGame) -> list[str]:
-    return [] if type(game).draw is CompiledGame.draw else ["rgb_array"]
+def render_modes(game: Game) -> list[str]:
+    """A compiled game has a picture if it draws one; any other is left to its pool."""
+    is_blank = isinstance(game, CompiledGame) and type(game).draw is CompiledGame.draw
+    return [] if is_blank else ["rgb_array"]
 
 
 def pixels(canvas: Canvas) -> np.ndarray:

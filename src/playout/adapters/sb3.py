@@ -54,9 +54,13 @@ class PlayoutVecEnv(VecEnv):
         for game in np.flatnonzero(dones).tolist():
             score, length = self._scores.item(game), self._lengths.item(game)
             self.reset_infos[game] = infos[game]
+            final = finals.get(game, {})
+            if self._stepper.game.facts.has_raw_scores:  # A lost life has no score.
+                score, length = final.get("score"), final.get("length")
+            episode = {"r": score, "l": length, "t": time.time() - self._began}
             infos[game] = {
-                "episode": {"r": score, "l": length, "t": time.time() - self._began},
-                **finals.get(game, {}),
+                **({} if score is None else {"episode": episode}),
+                **final,
                 "TimeLimit.truncated": outcome.ending.item(game) == Ending.TRUNCATED,
                 "terminal_observation": seating.single(
                     self.observation_space, self._stepper.final_s, game

@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from playout.adapters.raster import render_modes
 from playout.common.errors import PlayoutError, unknown
-from playout.games.contract import CompiledGame, Game
+from playout.games.contract import Game
 from playout.games.layout import Continuous, Discrete, Role
 from playout.games.outside.game import PythonGame
 from playout.games.outside.spaces import assemble, box, field_at
@@ -46,7 +46,6 @@ def spaces_of(game: Game, seat: int, role: Role) -> tuple[spaces.Space, spaces.S
 def metadata_of(game: Game, render_mode: str | None) -> dict[str, Any]:
     if isinstance(game, PythonGame):
         return dict(game.blueprint.metadata)
-    assert isinstance(game, CompiledGame)
     if render_mode not in (None, *render_modes(game)):
         raise unknown(f"render_mode of {game.title}:", render_mode, render_modes(game))
     return {"name": game.title, "render_modes": render_modes(game), "render_fps": FRAMES_PER_SECOND}

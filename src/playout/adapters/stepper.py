@@ -139,6 +139,8 @@ class Stepper:
             return list(self.legal[games])
         if name == "render" and isinstance(self.pool, CompiledPool):
             return [self.render_mode and pixels(self.pool.picture(game)) for game in games]
+        if name == "render" and not (self.render_mode or isinstance(self.game, PythonGame)):
+            return [None] * len(games)
         return self.pool.call(games, name, call)
 
     def set_attribute(self, games: Indices, name: str, values: Sequence[Any]) -> None:

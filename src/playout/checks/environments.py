@@ -1,4 +1,4 @@
-"""Checks of a Python game. They run in the caller, where an error has its whole traceback."""
+"""Checks of a game that is not compiled. They run in the caller, for whole tracebacks."""
 
 import dataclasses
 import time
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from playout.checks.findings import Broken, CheckOptions, differences
+from playout.games.contract import Game
 from playout.games.outside.game import PythonGame
 from playout.games.outside.spaces import field_at, leaves
 from playout.games.players import AI_NN
@@ -32,7 +33,7 @@ def spaces_hold(game: PythonGame, options: CheckOptions) -> None:
                     raise Broken(f"{where} the observation{name} is {value}, outside {leaf}.")
 
 
-def seed_decides(game: PythonGame, options: CheckOptions) -> None:
+def seed_decides(game: Game, options: CheckOptions) -> None:
     """the same seed and actions give the same games"""
     for one, other in zip(_random_play(game, options), _random_play(game, options), strict=True):
         pairs = [(one.slots, other.slots, "row")]
@@ -44,7 +45,7 @@ def seed_decides(game: PythonGame, options: CheckOptions) -> None:
             )
 
 
-def episodes_end(game: PythonGame, options: CheckOptions) -> None:
+def episodes_end(game: Game, options: CheckOptions) -> None:
     """episodes end"""
     deadline = time.monotonic() + _SECONDS_TO_AN_END
     for board in _random_play(
@@ -58,7 +59,7 @@ def episodes_end(game: PythonGame, options: CheckOptions) -> None:
     )
 
 
-def _random_play(game: PythonGame, options: CheckOptions) -> Iterator[Board]:
+def _random_play(game: Game, options: CheckOptions) -> Iterator[Board]:
     lineup = [player.replace(type=AI_NN, load="") for player in game.lineup()]
     settings = PoolOptions(num_games=options.num_games, seed=options.seed, workers=0)
     pool = open_pool(dataclasses.replace(game, players=lineup), settings)
@@ -74,4 +75,5 @@ def _random_play(game: PythonGame, options: CheckOptions) -> Iterator[Board]:
         pool.close()
 
 
-ENVIRONMENT_CHECKS = (spaces_hold, seed_decides, episodes_end)
+SPACE_CHECKS = (spaces_hold,)
+ENVIRONMENT_CHECKS = (seed_decides, episodes_end)

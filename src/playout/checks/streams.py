@@ -51,7 +51,9 @@ def batches_are_consistent(game: Game, options: CheckOptions) -> None:
                 total, score = earned.pop(life), scores.pop(life, None)
                 if sent.pop(life):
                     raise Broken(f"{_named(life)} was asked to act after its end.")
-                if score is not None and not math.isclose(total, score, rel_tol=1e-4, abs_tol=1e-3):
+                if score is None or game.facts.has_raw_scores:
+                    continue
+                if not math.isclose(total, score, rel_tol=1e-4, abs_tol=1e-3):
                     raise Broken(f"{_named(life)} scored {score}, but its rows add up to {total}.")
 
     with GameContext(

@@ -2,11 +2,16 @@
 
 import dataclasses
 import json
+import textwrap
 from typing import Any
 
 from playout.cli import flags
+from playout.common.errors import PlayoutError
 from playout.common.options import option_types
+from playout.games.atari import roms
 from playout.games.registry import GAMES, class_of, make
+
+_LINE_WIDTH = 100
 
 
 def run(arguments: list[str]) -> int:
@@ -15,8 +20,19 @@ def run(arguments: list[str]) -> int:
         "playout games [GAME]", {"output": flags.Output}, {}, arguments[has_game:]
     )
     games = {name: describe(name) for name in (arguments[:1] if has_game else GAMES)}
-    print(json.dumps(games) if options.get("json") else "\n\n".join(map(_text, games.items())))
+    texts = [*map(_text, games.items()), *([] if has_game else [_atari_names()])]
+    print(json.dumps(games) if options.get("json") else "\n\n".join(texts))
     return 0
+
+
+def _atari_names() -> str:
+    try:
+        listing = (
+            f"`playout games atari:pong` lists the options. NAME is {', '.join(roms.names())}."
+        )
+    except PlayoutError as error:
+        listing = str(error)
+    return textwrap.fill(f"atari:NAME: {listing}", _LINE_WIDTH, subsequent_indent="  ")
 
 
 def describe(name: str) -> dict[str, Any]:

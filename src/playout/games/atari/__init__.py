@@ -1,0 +1,1 @@
+"""Atari 2600 games, as the Arcade Learning Environment plays them."""

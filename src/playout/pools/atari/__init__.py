@@ -1,0 +1,1 @@
+"""Atari games, each on a thread of ale-py's own."""
