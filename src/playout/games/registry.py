@@ -19,7 +19,10 @@ GAMES = {
     "cartpole": "playout.games.cartpole:CartPole",
     "connect_four": "playout.games.connect_four:ConnectFour",
 }
-FAMILIES = {"gym": "playout.games.outside.game:gymnasium_game"}
+FAMILIES = {
+    "gym": "playout.games.outside.game:gymnasium_game",
+    "atari": "playout.games.atari.game:atari_game",
+}
 """For a name such as gym:CartPole-v1, the function that makes a game class from what follows."""
 
 AnyGame = str | Game | Callable[..., Any] | Sequence[Callable[..., Any]]

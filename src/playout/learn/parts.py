@@ -21,6 +21,9 @@ REGISTRIES = {
         "mlp": "playout.learn.models.mlp:MLP",
         "cnn": "playout.learn.models.cnn:CNN",
         "elf": "playout.learn.models.elf:ElfNet",
+        "small": "playout.learn.models.small:SmallNet",
+        "nature": "playout.learn.models.nature:NatureNet",
+        "elf_atari": "playout.learn.models.elf_atari:ElfAtariNet",
     },
     "method": {
         "ppo": "playout.learn.methods.ppo:PPO",
