@@ -16,9 +16,9 @@ def render_modes(game: Game) -> list[str]:
     return [] if is_blank else ["rgb_array"]
 
 
-def pixels(canvas: Canvas) -> np.ndarray:
+def pixels(canvas: Canvas, longer_side: int = LONGER_SIDE) -> np.ndarray:
     """Return the picture as [height, width, 3] bytes."""
-    scale = _OVERSAMPLING * LONGER_SIDE / max(canvas.width, canvas.height)
+    scale = _OVERSAMPLING * longer_side / max(canvas.width, canvas.height)
     size = (round(canvas.width * scale), round(canvas.height * scale))
     image = Image.new("RGB", size, canvas.background)
     pen = ImageDraw.Draw(image)

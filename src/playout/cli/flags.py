@@ -7,7 +7,7 @@ import functools
 import inspect
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 import docstring_parser
@@ -54,12 +54,16 @@ def peek(cls: type, arguments: Sequence[str]) -> Any:
 
 
 def parse(
-    program: str, classes: Mapping[str, type], defaults: Mapping[str, Any], arguments: Sequence[str]
+    program: str,
+    classes: Mapping[str, type],
+    defaults: Mapping[str, Any],
+    arguments: Sequence[str],
+    hidden: Container[str] = (),
 ) -> dict[str, Any]:
-    """Return the options that `arguments` set, from among those of all `classes`."""
+    """Return the options that `arguments` set, from among all those of `classes` not `hidden`."""
     owners_of(classes)
     sections = [
-        (name, tyro.conf.OmitArgPrefixes[_flags(cls, defaults)])  # type: ignore[misc]
+        (name, tyro.conf.OmitArgPrefixes[_flags(cls, defaults, hidden)])  # type: ignore[misc]
         for name, cls in classes.items()
         if option_types(cls)
     ]
@@ -125,10 +129,12 @@ def summary(cls: type) -> str:
     return "" if line.startswith(f"{cls.__name__}(") else line
 
 
-def _flags(cls: type, defaults: Mapping[str, Any]) -> type:
+def _flags(cls: type, defaults: Mapping[str, Any], hidden: Container[str]) -> type:
     """Return a twin of `cls` with these defaults and no checks, which are the library's job."""
     fields = []
-    for field in filter(lambda field: field.init, dataclasses.fields(cls)):
+    for field in filter(
+        lambda field: field.init and field.name not in hidden, dataclasses.fields(cls)
+    ):
         annotation = option_types(cls)[field.name]
         annotation = str if field.name in ("players", "env_kwargs") else annotation
         value = defaults.get(field.name, default_of(field))

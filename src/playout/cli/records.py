@@ -6,7 +6,7 @@ from typing import Annotated
 
 from PIL import Image
 
-from playout.adapters.raster import to_pixels
+from playout.adapters.raster import pixels
 from playout.cli import flags
 from playout.common.errors import PlayoutError
 from playout.common.options import Options, Range
@@ -45,7 +45,7 @@ def run(arguments: list[str]) -> int:
     print(json.dumps(facts) if as_json else report.as_text(facts))
     if options.picture is not None:
         try:
-            Image.fromarray(to_pixels(report.as_picture(facts), _PICTURE_WIDTH)).save(options.picture)
+            Image.fromarray(pixels(report.as_picture(facts), _PICTURE_WIDTH)).save(options.picture)
         except ValueError as error:
             raise PlayoutError(f"Cannot draw {options.picture}: {error}.") from error
     return 0

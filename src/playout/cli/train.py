@@ -4,8 +4,11 @@ import dataclasses
 from dataclasses import dataclass
 
 from playout.cli import flags
+from playout.learn.config import TRAITS
 from playout.learn.parts import REGISTRIES
 from playout.learn.training import carry_out, plan
+
+_Traits = dataclasses.make_dataclass("Traits", [(name, str | None) for name in TRAITS])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,27 +22,20 @@ class Command:
     load: str | None = None
     """Start a new run from the weights of this run or checkpoint."""
     model: str | None = None
-    """mlp, cnn, elf, small, nature, elf_atari or file.py:Name."""
+    """mlp, cnn, elf, resnet, small, nature, elf_atari or file.py:Name."""
     method: str | None = None
-    """ppo, actor_critic or file.py:Name."""
+    """ppo, actor_critic, alphazero, imitation or file.py:Name."""
     sampler: str | None = None
     """masked or file.py:Name."""
     quiet: bool = False
     """Show no progress."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Environment:
-    """A Python game's option that can change which model suits it."""
-
-    env_kwargs: str | None = None
-
-
 def run(arguments: list[str]) -> int:
     game, arguments = flags.split_game("train", arguments)
     command = flags.peek(Command, arguments)
     choices = {kind: getattr(command, kind) for kind in REGISTRIES}
-    choices["env_kwargs"] = flags.peek(Environment, arguments).env_kwargs
+    choices |= vars(flags.peek(_Traits, arguments))
     planned = plan(game, command.out, command.resume, command.load, choices)
     names = {kind: part.name for kind, part in planned.draft.parts.items()}
     classes = {"command": Command, **planned.draft.classes}

@@ -1,5 +1,7 @@
 """The random generator of rules: SplitMix64, whose whole state is one integer in a record."""
 
+from typing import Any
+
 import numpy as np
 
 from playout.games.records import record
@@ -20,8 +22,8 @@ def scramble(bits: np.uint64) -> np.uint64:
 
 
 @rule(inline=True)
-def derive(key: np.uint64, number: int) -> np.uint64:
-    """Return a key that is unrelated to that of any other pair of `key` and `number`."""
+def derive(key: Any, number: Any) -> Any:
+    """Return a uint64 unrelated to that of any other pair. Outside rules, both can be arrays."""
     return scramble(scramble(np.uint64(key) + _GOLDEN_STEP) ^ np.uint64(number))
 
 

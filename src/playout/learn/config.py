@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from playout.common import plugins
 from playout.common.options import (
     Count,
     Fraction,
@@ -12,7 +13,6 @@ from playout.common.options import (
     Options,
     Range,
     Seed,
-    Workers,
     deal_out,
     option_types,
     values_of,
@@ -21,34 +21,15 @@ from playout.games import registry
 from playout.games.contract import Game
 from playout.games.outside.game import PythonGame
 from playout.games.registry import AnyGame
+from playout.learn.experience import EXPERIENCES, Experience
+from playout.learn.machine import Machine
+from playout.learn.match import Saving
 from playout.learn.parts import REGISTRIES, Part
 from playout.learn.recipes import recipe, traits
-from playout.pools.pool import DEFAULT_TIMEOUT, Seconds
 
 DEFAULT_MINUTES = 2.0
-Threads = Annotated[int, Range(1, 1024)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Machine(Options):
-    """Where the work runs."""
-
-    workers: Workers | None = None
-    """Threads or processes for the games; 0 runs them in the caller. By default, one a core."""
-    device: str = "cpu"
-    """Where networks run: cpu, cuda, cuda:1, mps."""
-    torch_threads: Threads | None = None
-    """Threads for PyTorch. By default, one for each core, up to 8."""
-    timeout: Seconds = DEFAULT_TIMEOUT
-    """Seconds that a Python game may take over one step."""
-    restart_workers: bool = False
-    """Replace a Python game's worker that dies or hangs; its episodes are truncated and counted."""
-    first_ready: bool = False
-    """Batch whichever Python games are ready. Faster for uneven games, but not repeatable."""
-
-    @property
-    def for_context(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "torch_threads"}
+TRAITS = ("env_kwargs", "list_file", "mcts_selection")
+"""Options that decide what the defaults of others are."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +59,7 @@ class Training(Options):
     T: Annotated[int, Range(2, 100_000)] = 33
     """Rows in a training window. The last opens the next window, so T - 1 are trained on."""
     batchsize: Count | None = None
-    """Windows in one update. By default, one for each learning seat."""
+    """Windows in one update, by default one for each learning seat; or positions, or lives."""
     lr: NonNegative = 1e-3
     """Adam's learning rate at the start."""
     lr_halving: Annotated[int, Range(0)] = 0
@@ -95,8 +76,9 @@ class Training(Options):
     """Decisions between rows of metrics."""
 
 
-_OWN_SECTIONS = {"budget": Budget, "machine": Machine, "training": Training}
-MAY_CHANGE_ON_RESUME = (*option_types(Budget), *option_types(Machine))
+_OWN_SECTIONS = {"budget": Budget, "machine": Machine, "saving": Saving, "training": Training}
+_USUAL_PARTS = {"model": "mlp", "method": "ppo", "sampler": "masked"}
+MAY_CHANGE_ON_RESUME = (*option_types(Budget), *option_types(Machine), *option_types(Saving))
 
 
 @dataclass(frozen=True)
@@ -104,7 +86,7 @@ class RunConfig:
     game: Game
     parts: Mapping[str, Part]
     sections: Mapping[str, Any]
-    """The option objects: budget, machine, training, game, model, method, sampler."""
+    """The option objects: budget, machine, saving, training, game, and those of the parts."""
 
     @property
     def budget(self) -> Budget:
@@ -113,6 +95,10 @@ class RunConfig:
     @property
     def machine(self) -> Machine:
         return self.sections["machine"]
+
+    @property
+    def saving(self) -> Saving:
+        return self.sections["saving"]
 
     @property
     def training(self) -> Training:
@@ -157,7 +143,7 @@ def draft(
     """Work out a run's classes and defaults.
 
     Args:
-        choices: the model, method, sampler and env_kwargs that the user gave, if any.
+        choices: the model, method, sampler and TRAITS that the user gave, if any.
         stored: the configuration of an earlier run, as `RunConfig.to_json` gave it.
         sections: which sections of `stored` replace the recipe.
     """
@@ -170,21 +156,43 @@ def draft(
         keywords = choices.get("env_kwargs") or earlier.get("env_kwargs", "{}")
         specimen = game_class(env_kwargs=keywords)
         names, count = names | traits(specimen), specimen.fixed_count
-    usual = {"model": "mlp", "method": "ppo", "sampler": "masked"} | recipe(names)
+    inherited = _inherited(game_class, stored, sections)
+    known = inherited | (values_of(game) if isinstance(game, Game) else {})
+    known |= {name: choices[name] for name in TRAITS if choices.get(name) is not None}
+    names["records"] = "yes" if known.get("list_file") else "no"
+    names["mcts_selection"] = known.get("mcts_selection", "gumbel")
     parts = {}
-    for kind in REGISTRIES:
+    for kind in ("method", "model", "sampler"):  # Each may decide the usual choice of the next.
         if (choice := choices.get(kind)) is None and stored is not None and kind in sections:
             parts[kind] = Part.named_by_file(kind, stored[kind])
         else:
-            parts[kind] = Part.named_by_user(kind, choice or usual[kind])
-    defaults = recipe(names | {kind: part.name for kind, part in parts.items()})
-    defaults |= getattr(game_class, "defaults", {}) | ({"num_games": count} if count else {})
+            parts[kind] = Part.named_by_user(kind, choice or (_USUAL_PARTS | recipe(names))[kind])
+        names[kind] = parts[kind].name
+    parts = {kind: parts[kind] for kind in REGISTRIES}
+    defaults = recipe(names) | getattr(game_class, "defaults", {})
+    defaults |= {"num_games": count} if count else {}
     for part in parts.values():
         defaults |= part.defaults
-    for section in sections if stored is not None else ():
-        defaults |= stored["options"][section]  # type: ignore[index]
-    defaults |= {"workers": None, "device": "cpu"}  # The run may come from another machine.
+    defaults |= inherited
+    # The run may come from another machine.
+    defaults |= {"workers": None, "device": "cpu", "save_sgf": None}
     if isinstance(game, Game):
         defaults |= values_of(game)
     classes = {kind: part.options_class for kind, part in parts.items()}
+    classes |= experience_of(parts["method"]).sections
     return Draft(parts, {**_OWN_SECTIONS, "game": game_class, **classes}, defaults)
+
+
+def experience_of(method: Part) -> type[Experience]:
+    return plugins.find("experience", getattr(method.cls, "experience", "windows"), EXPERIENCES)
+
+
+def _inherited(
+    game_class: type[Game], stored: Mapping[str, Any] | None, sections: tuple[str, ...]
+) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for section in sections if stored is not None else ():
+        values = stored["options"][section]  # type: ignore[index]
+        is_new_run = section == "game" and "training" not in sections
+        options |= game_class.handed_on(values) if is_new_run else values
+    return options

@@ -1,62 +1,35 @@
-"""Play exactly N games between any mix of networks, scripts and agents."""
+"""`evaluate`: from options and checkpoints to a match, or to a test on records."""
 
 import dataclasses
-import functools
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import numpy as np
-
-from playout.batching.context import GameContext
-from playout.batching.group import Batch, Group
 from playout.batching.tensors import find_device
-from playout.common.errors import PlayoutError, unknown
-from playout.common.options import (
-    Count,
-    NumGames,
-    Options,
-    Range,
-    Seed,
-    deal_out,
-    values_of,
-)
+from playout.common.errors import PlayoutError
+from playout.common.options import deal_out, option_types, values_of
 from playout.games import registry
 from playout.games.contract import Game
-from playout.games.players import AI_NN, Player, format_players, parse_players
+from playout.games.go.game import Go
+from playout.games.players import AI_MCTS, AI_NN, Player, parse_players
 from playout.games.registry import AnyGame
+from playout.learn import trust
 from playout.learn.checkpoint import Checkpoint
-from playout.learn.config import Machine
+from playout.learn.machine import Machine
+from playout.learn.match import Actor, Match, Saving, derive_seed, one_for_each_seat, play
 from playout.learn.policy import Policy, stored_network
-from playout.learn.results import Evaluation, summarise
+from playout.learn.prediction import predict
 from playout.learn.run_folder import open_checkpoint
 from playout.learn.sampler import MaskedSampler
-from playout.learn.threads import acting_threads, torch_threads
+from playout.search.options import SearchOptions, with_defaults
 
-Actor = Callable[[Batch], Mapping[str, Any]]
-
-FIRST_EVALUATION_STREAM = 2**40
-"""Training counts its streams from 0, so no seed makes an evaluation replay a training game."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Match(Options):
-    """How many games are played."""
-
-    num_eval: Annotated[int, Range(1, 10**9)] = 1000
-    """Exactly this many games count, half from each seat where there are two."""
-    seed: Seed = 0
-    """Decides the games and every draw."""
-    num_games: NumGames = 1024
-    """Games played side by side."""
-    side: str | None = None
-    """The name of the player whose figures are given. By default, the first."""
-    max_decisions: Count = 100_000
-    """A longer game is an error, since a policy may loop for ever where there is no time limit."""
-
-
-SECTIONS = {"match": Match, "machine": Machine, "sampler": MaskedSampler}
+SECTIONS = {
+    "match": Match,
+    "machine": Machine,
+    "sampler": MaskedSampler,
+    "search": SearchOptions,
+    "saving": Saving,
+}
 
 
 def evaluate(
@@ -66,13 +39,15 @@ def evaluate(
     policy: Actor | None = None,
     model: str | type | None = None,
     **options: Any,
-) -> Evaluation:
+) -> Any:
     """Play `num_eval` games, and return the figures from the first-named player's side.
 
+    The result is an Evaluation; with Go's `list_file`, it is a Prediction of the recorded moves.
+
     Args:
-        load: the run or checkpoint that plays each AI_NN without a `load` key of its own. Its game
-            options and players are the defaults.
-        policy: a callback that plays those AI_NN instead.
+        load: the run or checkpoint that serves each player without a `load` key of its own. Its
+            game options and players are the defaults.
+        policy: a callback that serves those players instead.
         model: your own model's class or `file.py:Name`, for a run that was trained elsewhere.
         options: the flags of `playout eval`, the game's among them.
     """
@@ -80,18 +55,22 @@ def evaluate(
     if checkpoint is not None and policy is not None:
         raise PlayoutError("Give either load or policy, not both.")
     game_class, defaults = game_defaults(game, checkpoint)
+    are_stored = checkpoint is not None and "players" not in options and not isinstance(game, Game)
+    flags = {name: options.pop(name) for name in option_types(SearchOptions) if name in options}
     sections = deal_out({**SECTIONS, "game": game_class}, options, defaults)
-    match, machine, sampler, game = sections.values()
+    match, machine, sampler, _, saving, game = sections.values()
     assert isinstance(game, Game)
+    trust.vet_players(game.players, "players", are_stored=are_stored)
+    has_network = checkpoint is not None or policy is not None
+    lineup, actors = _lineup(game, flags, has_network, are_stored), {}
     if checkpoint is not None:
         checkpoint.check_game(game.title)
-        if not any(player.type == AI_NN and not player.load for player in game.lineup()):
+        if not any(player.needs_network and not player.load for player in lineup):
             raise PlayoutError(
                 f"{load} was given to load, but no player is an {AI_NN} that needs it."
             )
-    lineup, actors = list(_one_for_each_seat(game)), {}
     for place, player in enumerate(lineup):
-        if player.type != AI_NN:
+        if not player.needs_network:
             continue
         source = open_checkpoint(player.load) if player.load else checkpoint
         if source is None and policy is None:
@@ -107,77 +86,34 @@ def evaluate(
         source.check_role(game, game.role_of(place, player))
         network = stored_network(source, model).to(find_device(machine.device))
         actors[player.name] = Policy(network, sampler, derive_seed(match.seed, place))
-    return play(dataclasses.replace(game, players=lineup), actors, match, machine)
+    game = dataclasses.replace(game, players=lineup)
+    if not isinstance(game, Go) or not game.list_file:
+        return play(game, actors, match, machine, saving)
+    judged = actors[lineup[0].name]
+    if not isinstance(judged, Policy) or saving.save_sgf is not None:
+        raise PlayoutError("list_file judges the network of a run: it takes no policy or save_sgf.")
+    return predict(game, judged.network, match, machine)
 
 
-def play(game: Game, actors: Mapping[str, Any], match: Match, machine: Machine) -> Evaluation:
-    """Play a match in which `actors`, by player name, answer for the AI_NN players."""
-    game = dataclasses.replace(game, players=_one_for_each_seat(game))
-    lineup, seatings = game.lineup(), game.seatings()
-    if len({player.name for player in lineup}) < len(lineup):
-        raise PlayoutError("The players of an evaluation need different names.")
-    # Games go in sets, one for each seating, that meet the same chance. Each slot's share of them
-    # is fixed in advance: counting those that finish first would favour short games.
-    slots = min(match.num_eval, max(match.num_games // len(seatings), 1) * len(seatings))
-    slots = game.fixed_count or slots
-    ids, names = np.arange(slots), [player.name for player in lineup]
-    if match.side not in (None, *names):
-        raise unknown("side", match.side, names)
-    side = names.index(match.side or names[0])
-    groups = {
-        name: Group(
-            batchsize=max(slots // 2, 1), input=["s", "legal", "seq"], reply=["a"], player=name
-        )
-        for name in actors
-    }
-    networks = [actor.network for actor in actors.values() if isinstance(actor, Policy)]
-    threads = [acting_threads(network, machine.torch_threads) for network in networks]
-    longest = max(match.max_decisions, game.facts.most_decisions)
-    finished: list[np.ndarray] = []
-    context = GameContext(
-        game,
-        groups,
-        num_games=slots,
-        seed=match.seed,
-        max_episodes=(match.num_eval - ids + slots - 1) // slots,
-        streams=FIRST_EVALUATION_STREAM + ids // len(seatings),
-        **machine.for_context,
-    )
-    with context, torch_threads(1 if set(threads) == {1} else machine.torch_threads):
-        rotate_seats(context)
-        for name, actor in actors.items():
-            context.reg_callback(name, functools.partial(_answer, actor, longest))
-        context.on_episodes(lambda episodes: finished.append(episodes[episodes["player"] == side]))
-        while context.run():
-            pass
-    if context.pool.lost_episodes:  # Leaving them out could bias the figures.
-        raise PlayoutError(f"{context.pool.lost_episodes} games were lost with their worker.")
-    if not sum(map(len, finished)):
-        raise PlayoutError(
-            f"No life of the player '{lineup[side]}' began in {match.num_eval} games."
-        )
-    return summarise(np.concatenate(finished), game.facts, format_players(lineup))
-
-
-def _answer(actor: Actor, longest: int, batch: Batch) -> dict[str, Any]:
-    if batch["seq"].max() >= longest:
-        raise PlayoutError(
-            f"A game has not ended after max_decisions={longest:,}. Raise that, or "
-            """give the game a time limit, such as --env_kwargs '{"max_episode_steps": 1000}'."""
-        )
-    return {"a": actor(batch)["a"]}
-
-
-def rotate_seats(context: GameContext) -> None:
-    """Deal the rotations of the lineup out over the games, so that no player keeps one seat."""
-    seatings = context.game.seatings()
-    for turn, seating in enumerate(seatings):
-        context.assign(np.arange(turn, context.num_games, len(seatings)), seating)
-
-
-def derive_seed(seed: int, purpose: int) -> int:
-    """Return a seed for PyTorch that shares nothing with that of another seed or purpose."""
-    return int(np.random.SeedSequence([seed, purpose]).generate_state(1, np.uint64)[0] >> 1)
+def _lineup(
+    game: Game, flags: Mapping[str, Any], has_network: bool, are_stored: bool
+) -> list[Player]:
+    """Apply the search flags. A network that nobody asks for goes to the first search."""
+    lineup = list(one_for_each_seat(game))
+    searchers = [place for place, player in enumerate(lineup) if player.type == AI_MCTS]
+    if flags and not searchers:
+        raise PlayoutError(f"{min(flags)} was given, but no player is of type {AI_MCTS}.")
+    given = parse_players(game.players)
+    for place in searchers:
+        player = given[place % len(given)].replace(name=lineup[place].name)
+        if has_network and not any(one.needs_network and not one.load for one in lineup):
+            player = player if player.load else with_defaults(player, {"mcts_leaves": "network"})
+        if are_stored and player.needs_network:  # What is typed now outranks what was stored.
+            player = with_defaults(player.with_only(()), flags).replace(
+                **{k: v for k, v in player.settings if f"mcts_{k}" not in flags}
+            )
+        lineup[place] = game.checked_player(with_defaults(player, flags))
+    return lineup
 
 
 def game_defaults(game: AnyGame, checkpoint: Checkpoint | None) -> tuple[type, dict[str, Any]]:
@@ -188,19 +124,17 @@ def game_defaults(game: AnyGame, checkpoint: Checkpoint | None) -> tuple[type, d
     if checkpoint is None:
         return cls, dict(cls.command_defaults)
     checkpoint.check_class(cls)
-    return cls, {**cls.command_defaults, **checkpoint.config["options"]["game"]}
-
-
-def _one_for_each_seat(game: Game) -> tuple[Player, ...]:
-    """Split a player who holds every seat, so that one of them can be the first-named."""
-    lineup = game.lineup()
-    if len(lineup) == game.facts.seats or game.facts.populations:
-        return lineup
-    return tuple(lineup[0].replace(name=f"player{seat}") for seat in range(game.facts.seats))
+    return cls, {**cls.command_defaults, **cls.handed_on(checkpoint.config["options"]["game"])}
 
 
 def _as_trained(game: Game, player: Player, checkpoint: Checkpoint) -> Player:
     """Fill in the settings that a network trained with, such as its frame skip."""
-    trained = parse_players(checkpoint.config["options"]["game"]["players"])
-    learner = next(one for one in trained if one.type == AI_NN)
-    return game.checked_player(player.replace(**dict(learner.settings) | dict(player.settings)))
+    stored = checkpoint.config["options"]["game"]
+    learner = next(one for one in parse_players(stored["players"]) if one.needs_network)
+    own = option_types(game.player_settings)
+    # A setting that shares its name with an option of the game falls back on that option.
+    shared = {
+        name: stored[name] for name in own if stored.get(name) not in (None, vars(game).get(name))
+    }
+    trained = shared | dict(learner.with_only(own).settings)
+    return game.checked_player(player.replace(**trained | dict(player.settings)))

@@ -15,10 +15,11 @@ from playout.batching.tensors import find_device
 from playout.common.errors import PlayoutError
 from playout.learn.checkpoint import Checkpoint, load_weights
 from playout.learn.config import RunConfig
-from playout.learn.evaluation import derive_seed
+from playout.learn.match import derive_seed
 from playout.learn.models.vectors import arrays_in
-from playout.learn.network import Network, each
+from playout.learn.network import Network
 from playout.learn.policy import Policy
+from playout.learn.threads import torch_threads
 
 _WEIGHTS, _ACTIONS, _UPDATES = range(100, 103)  # What a seed is derived for.
 
@@ -47,6 +48,13 @@ class Learner:
         trial = {"s": blank, "legal": np.ones((2, params.action.mask_width), np.bool_)}
         Policy(self.actor.network, sampler, seed=0)(trial)  # A misfit fails before a run is begun.
         self.method = parts["method"].instance(sections["method"])
+        self._learns, self._threads = (
+            getattr(self.method, "learns", True),
+            config.machine.torch_threads,
+        )
+        self.network.train(self._learns)
+        self.publishes = True
+        """Whether the actor follows the learning network by itself."""
         self._generator = torch.Generator(device).manual_seed(derive_seed(options.seed, _UPDATES))
         self._weights = list(self.network.parameters())
         if not self._weights:
@@ -64,31 +72,45 @@ class Learner:
     def act(self, batch: Batch) -> Mapping[str, Any]:
         return self.actor(batch) | {"rv": self.actor_version}
 
-    def update(self, batch: Batch) -> dict[str, float]:
-        """Learn from a batch of windows, and return the means of what the method reports."""
+    def value_leaves(self, batch: Batch) -> Mapping[str, Any]:
+        return self.actor.value_leaves(batch) | {"rv": self.actor_version}
+
+    def update(self, batch: Mapping[str, Any], seen: Any, steps: int) -> dict[str, float]:
+        """Learn from a batch, and return the means of what the method reports.
+
+        Args:
+            seen: the [N, ...] observations that are trained on.
+            steps: how many decisions the batch adds to the run's.
+        """
         self._optimiser.param_groups[0]["lr"] = self.lr
-        reports = [
-            self._step(terms) for terms in self.method.losses(self.network, batch, self._generator)
-        ]
-        names = reports[0] if reports else ()
-        means = {name: float(torch.stack([row[name] for row in reports]).mean()) for name in names}
-        if not all(weights.isfinite().all() for weights in self._weights):
-            raise PlayoutError(
-                f"Training diverged after {self.steps:,} steps: the weights are no longer finite "
-                f"(loss {means.get('loss')}). Lower lr, or check the observations."
-            )
-        with torch.no_grad():
-            if hasattr(self.network.model, "after_update"):
-                self.network.model.after_update(each(batch["s"], lambda s: s[:-1].flatten(0, 1)))  # type: ignore[operator]
-            self.steps += (self._options.T - 1) * batch.size
+        with torch_threads(self._threads), torch.set_grad_enabled(self._learns):
+            losses = self.method.losses(self.network, batch, self._generator)
+            reports = [self._step(terms) for terms in losses]
+            names = reports[0] if reports else ()
+            means = {n: float(torch.stack([row[n] for row in reports]).mean()) for n in names}
+            if not all(weights.isfinite().all() for weights in self._weights):
+                raise PlayoutError(
+                    f"Training diverged after {self.steps:,} steps: the weights are no longer "
+                    f"finite (loss {means.get('loss')}). Lower lr, or check the observations."
+                )
+            self.steps += steps
             self.updates += 1
-            _blend(
-                self.averaged, self.network, 1 / (1 + self._options.average * (self.updates - 1))
-            )
-            if self.updates % self._options.freq_update == 0:
-                _blend(self.actor.network, self.network, 1.0)
-                self.actor_version = self.updates
+            if self._learns:
+                self._follow(seen)
         return means
+
+    def publish(self, source: Network) -> None:
+        """Let the weights of `source` act from now on."""
+        _blend(self.actor.network, source, 1.0)
+        self.actor_version = self.updates
+
+    @torch.no_grad()
+    def _follow(self, seen: Any) -> None:
+        if hasattr(self.network.model, "after_update"):
+            self.network.model.after_update(seen)  # type: ignore[operator]
+        _blend(self.averaged, self.network, 1 / (1 + self._options.average * (self.updates - 1)))
+        if self.publishes and self.updates % self._options.freq_update == 0:
+            self.publish(self.network)
 
     def start_from(self, checkpoint: Checkpoint) -> None:
         for network in self._networks().values():
@@ -123,13 +145,12 @@ class Learner:
     def _step(self, terms: Mapping[str, Tensor]) -> dict[str, Tensor]:
         if not isinstance(terms, Mapping) or not torch.is_tensor(terms.get("loss")):
             raise PlayoutError("A method's `losses` must yield dicts that hold a tensor 'loss'.")
-        self._optimiser.zero_grad()
-        terms["loss"].backward()
-        if self._options.grad_clip_norm:
-            torch.nn.utils.clip_grad_norm_(
-                self._weights, self._options.grad_clip_norm, foreach=True
-            )
-        self._optimiser.step()
+        if self._learns:
+            self._optimiser.zero_grad()
+            terms["loss"].backward()
+            if longest := self._options.grad_clip_norm:
+                torch.nn.utils.clip_grad_norm_(self._weights, longest, foreach=True)
+            self._optimiser.step()
         return {name: torch.as_tensor(term).detach().float() for name, term in terms.items()}
 
     def _networks(self) -> dict[str, Network]:

@@ -1,6 +1,8 @@
 """A model, wrapped so that methods and samplers get a masked distribution and a value from it."""
 
-from collections.abc import Callable, Mapping
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import torch
@@ -39,6 +41,21 @@ class Network(nn.Module):
         policy = distributions.from_logits(self.params.action, logits.unflatten(0, leading), legal)
         return Prediction(policy, value.float().reshape(leading))
 
+    def predict_moves(self, s: Any, legal: Tensor) -> tuple[Tensor, Tensor]:
+        """Return [N, K, A] log-probabilities of the next K moves, and the value.
+
+        K is 1 unless the model has a `predict_moves(s)` that returns such logits and the value.
+        """
+        if hasattr(self.model, "predict_moves"):
+            logits, value = self.model.predict_moves(s)  # type: ignore[operator]
+        else:
+            logits, value = self._checked(self.model(s), len(legal))
+            logits = logits[:, None]
+        first = distributions.from_logits(self.params.action, logits[:, 0], legal)
+        assert isinstance(first, distributions.Categorical)
+        later = logits[:, 1:].float().log_softmax(-1)
+        return torch.cat([first.log_pi[:, None], later], 1), value.float().flatten()
+
     def behaviour(self, pi: Tensor) -> Distribution:
         """Return the distribution that a stored `pi` describes."""
         return distributions.from_pi(self.params.action, pi)
@@ -71,3 +88,13 @@ def each(nested: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(nested, tuple):
         return tuple(each(part, change) for part in nested)
     return change(nested)
+
+
+def minibatches(rows: Mapping[str, Any], most: int) -> Iterator[Any]:
+    """Cut [N, ...] rows into nearly equal parts of at most `most`."""
+    total = len(rows["legal"])
+    parts = math.ceil(total / most)
+    for part in range(parts):
+        yield each(
+            rows, operator.itemgetter(slice(part * total // parts, (part + 1) * total // parts))
+        )

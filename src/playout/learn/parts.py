@@ -1,19 +1,16 @@
 """Models, methods and samplers by name, and which of a user's files a checkpoint may bring in."""
 
-import contextlib
 import dataclasses
-import hashlib
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from playout.batching.params import Params
 from playout.common import plugins
 from playout.common.errors import PlayoutError
-from playout.common.files import cache_folder
 from playout.common.options import Options
+from playout.learn import trust
 from playout.learn.network import Network
 
 REGISTRIES = {
@@ -21,6 +18,7 @@ REGISTRIES = {
         "mlp": "playout.learn.models.mlp:MLP",
         "cnn": "playout.learn.models.cnn:CNN",
         "elf": "playout.learn.models.elf:ElfNet",
+        "resnet": "playout.learn.models.resnet:ResNet",
         "small": "playout.learn.models.small:SmallNet",
         "nature": "playout.learn.models.nature:NatureNet",
         "elf_atari": "playout.learn.models.elf_atari:ElfAtariNet",
@@ -28,6 +26,8 @@ REGISTRIES = {
     "method": {
         "ppo": "playout.learn.methods.ppo:PPO",
         "actor_critic": "playout.learn.methods.actor_critic:ActorCritic",
+        "alphazero": "playout.learn.methods.alphazero:AlphaZero",
+        "imitation": "playout.learn.methods.imitation:Imitation",
     },
     "sampler": {"masked": "playout.learn.sampler:MaskedSampler"},
 }
@@ -55,9 +55,7 @@ class Part:
         part = cls(kind, found)
         if part.name not in REGISTRIES[kind]:
             _named_here[part.name] = found
-            with contextlib.suppress(OSError):  # Without the mark, it is just named again.
-                _mark(part.name).parent.mkdir(parents=True, exist_ok=True)
-                _mark(part.name).touch()
+            trust.remember(part.name)
         return part
 
     @classmethod
@@ -65,7 +63,7 @@ class Part:
         """A stored name runs code only if it is built in, or if this user has named it before."""
         if name in _named_here and ".py:" not in name:
             return cls(kind, _named_here[name])
-        if name not in REGISTRIES[kind] and name not in _named_here and not _mark(name).exists():
+        if name not in REGISTRIES[kind] and not trust.is_known(name):
             raise PlayoutError(
                 f"This run's {kind} is {name!r}, and a stored file never decides what code runs. "
                 f"If you trust that code, name it yourself: --{kind} FILE.py:Name."
@@ -100,7 +98,3 @@ class Part:
                 f"dataclass Options as Model(params, options): {error}."
             ) from error
         return Network(self.cls(*arguments), params)
-
-
-def _mark(name: str) -> Path:
-    return cache_folder() / "named" / hashlib.sha256(name.encode()).hexdigest()

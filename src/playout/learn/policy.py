@@ -11,6 +11,7 @@ from playout.batching.tensors import find_device
 from playout.common.errors import PlayoutError
 from playout.common.options import Seed, checked, create
 from playout.learn.checkpoint import Checkpoint, load_weights
+from playout.learn.distributions import Distribution
 from playout.learn.network import Network, each
 from playout.learn.parts import Part
 from playout.learn.run_folder import open_checkpoint
@@ -27,6 +28,17 @@ class Policy:
 
     @torch.no_grad()
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Tensor]:
+        policy, value, legal = self._predict(batch)
+        action, pi = self.sampler.sample(policy, legal, self.generator)
+        return {"a": action, "pi": pi, "V": value}
+
+    @torch.no_grad()
+    def value_leaves(self, batch: Mapping[str, Any]) -> dict[str, Tensor]:
+        """Return the network's own `pi` and `V`, for a group that values a search's leaves."""
+        policy, value, _ = self._predict(batch)
+        return {"pi": policy.pi, "V": value}
+
+    def _predict(self, batch: Mapping[str, Any]) -> tuple[Distribution, Tensor, Tensor]:
         s = each(batch["s"], lambda part: torch.as_tensor(part, device=self._device))
         legal = torch.as_tensor(batch["legal"], dtype=torch.bool, device=self._device)
         policy, value = self.network(s, legal)
@@ -35,8 +47,7 @@ class Policy:
                 "The network's output is not finite: an observation holds NaN or infinity, which "
                 "`playout check` finds, or training has diverged."
             )
-        action, pi = self.sampler.sample(policy, legal, self.generator)
-        return {"a": action, "pi": pi, "V": value}
+        return policy, value, legal
 
 
 def load_policy(

@@ -23,6 +23,10 @@ class Tally:
         entry[0] += float(total)
         entry[1] += count
 
+    def add_all(self, values: Mapping[str, float]) -> None:
+        for name, value in values.items():
+            self.add(name, value)
+
     def add_episodes(self, episodes: np.ndarray, *, has_winner: bool) -> None:
         if len(episodes) == 0:
             return
@@ -34,7 +38,7 @@ class Tally:
 
     def take_means(self) -> dict[str, float]:
         means = {name: total / count for name, (total, count) in self.totals.items()}
-        means["episodes"] = self.totals.get("mean_return", [0, 0])[1]
+        means["episodes"] = self.totals.get("mean_length", [0, 0])[1]
         self.totals = {}
         return means
 
@@ -85,4 +89,9 @@ def _line(row: Mapping[str, float]) -> str:
         parts.append(f"win rate {row['win_rate']:.1%}")
     elif "mean_return" in row:
         parts.append(f"return {row['mean_return']:.2f}")
+    elif "loss" in row:
+        parts.append(f"loss {row['loss']:.3f}")
+    if "top1" in row:
+        parts.append(f"top-1 {row['top1']:.1%}")
+    parts += [f"{name} {row[name]:+.0f}" for name in row if name.startswith("elo_vs_")]
     return "  ".join(parts)

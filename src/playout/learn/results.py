@@ -10,12 +10,23 @@ import numpy as np
 
 from playout.games.contract import Facts
 
-_Z = statistics.NormalDist().inv_cdf(0.975)
+Z = statistics.NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    """From the side of the first-named player. Each field can also be read as `result["games"]`."""
+class Figures:
+    """Each field can also be read as `result["games"]`, and `dict(result)` gives them all."""
+
+    def keys(self) -> list[str]:
+        return [field.name for field in dataclasses.fields(self)]
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+
+@dataclass(frozen=True)
+class Evaluation(Figures):
+    """From the side of the first-named player."""
 
     games: int
     wins: int
@@ -41,12 +52,6 @@ class Evaluation:
     """Games in which a fixed capacity was full at some time."""
     by_seat: list[dict[str, int]]
     players: str
-
-    def keys(self) -> list[str]:
-        return [field.name for field in dataclasses.fields(self)]
-
-    def __getitem__(self, name: str) -> Any:
-        return vars(self)[name]
 
     def __str__(self) -> str:
         lines = [f"{self.games:,} games of {self.players}"]
@@ -79,7 +84,7 @@ def summarise(episodes: np.ndarray, facts: Facts, players: str) -> Evaluation:
     distinct = len(np.unique(np.stack([episodes["fingerprint"], _life(episodes, facts)]), axis=1).T)
     win_rate, scores = outcomes["wins"] / games, episodes["score"]
     mean = float(scores.mean())
-    margin = _Z * float(scores.std(ddof=1)) / math.sqrt(distinct) if distinct > 1 else None
+    margin = Z * float(scores.std(ddof=1)) / math.sqrt(distinct) if distinct > 1 else None
     seats = [] if facts.populations else np.unique(episodes["seat"]).tolist()
     return Evaluation(
         **outcomes,
@@ -99,10 +104,16 @@ def summarise(episodes: np.ndarray, facts: Facts, players: str) -> Evaluation:
     )
 
 
+def elo_difference(result: Evaluation) -> float:
+    """Return the Elo over the opponent. One more draw is counted, to keep a clean sweep finite."""
+    points = result.wins + (result.draws + 1) / 2
+    return 400 * math.log10(points / (result.games + 1 - points))
+
+
 def wilson_interval(rate: float, count: int) -> tuple[float, float]:
-    shrink = _Z**2 / count
+    shrink = Z**2 / count
     centre = (rate + shrink / 2) / (1 + shrink)
-    margin = _Z * math.sqrt(rate * (1 - rate) / count + shrink / (4 * count)) / (1 + shrink)
+    margin = Z * math.sqrt(rate * (1 - rate) / count + shrink / (4 * count)) / (1 + shrink)
     return max(0.0, min(rate, centre - margin)), min(1.0, max(rate, centre + margin))
 
 

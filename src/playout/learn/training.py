@@ -11,17 +11,26 @@ import torch
 
 from playout.common.errors import PlayoutError
 from playout.games import registry
-from playout.games.players import AI_NN
 from playout.games.registry import AnyGame
+from playout.learn import trust
 from playout.learn.checkpoint import Checkpoint
-from playout.learn.config import MAY_CHANGE_ON_RESUME, Draft, RunConfig, draft
-from playout.learn.evaluation import Match, evaluate
+from playout.learn.config import (
+    MAY_CHANGE_ON_RESUME,
+    TRAITS,
+    Draft,
+    RunConfig,
+    draft,
+    experience_of,
+)
+from playout.learn.evaluation import evaluate
+from playout.learn.match import Match
 from playout.learn.parts import REGISTRIES
 from playout.learn.progress import Display
-from playout.learn.results import Evaluation
+from playout.learn.results import Figures
 from playout.learn.run_folder import RunFolder, open_checkpoint
 from playout.learn.threads import torch_threads
-from playout.learn.trainer import Trainer, open_context
+from playout.learn.trainer import Trainer
+from playout.records.corpus import NoPositions
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,7 @@ class Run:
     path: Path
     steps: int
     seconds: float
-    evaluation: Evaluation | None
+    evaluation: Figures | None
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -70,8 +79,7 @@ def train(
         "model": model,
         "method": method,
         "sampler": sampler,
-        "env_kwargs": options.get("env_kwargs"),
-    }
+    } | {name: options.get(name) for name in TRAITS}
     return carry_out(plan(game, out, resume, load, choices), options, quiet=quiet)
 
 
@@ -103,9 +111,11 @@ def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) ->
     elif checkpoint is not None:
         _check_unchanged(config, checkpoint)
     display = Display(quiet=quiet)
-    with open_context(config) as context, torch.random.fork_rng(devices=[]):
+    _vet_players(config, plan, options)
+    experience = experience_of(config.parts["method"])(config)
+    with experience.context as context, torch.random.fork_rng(devices=[]):
         with torch_threads(config.machine.torch_threads):
-            trainer = Trainer(config, context, display)
+            trainer = Trainer(config, experience, display)
         if checkpoint is not None:
             checkpoint.check_role(config.game, context.params)
             if not plan.resume:
@@ -133,20 +143,37 @@ def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) ->
     return Run(folder.path, trainer.learner.steps, trainer.seconds, evaluation)
 
 
-def _closing_evaluation(
-    config: RunConfig, folder: RunFolder, display: Display
-) -> Evaluation | None:
+def _closing_evaluation(config: RunConfig, folder: RunFolder, display: Display) -> Figures | None:
     """Judge the checkpoint as `playout eval` would, but always from the learner's side."""
     if not config.budget.num_eval:
         return None
-    display.say(f"Evaluating on {config.budget.num_eval:,} fresh games")
     game, lineup = config.game, config.game.lineup()
-    side = next(one.name for one in lineup if one.type == AI_NN) if len(lineup) > 1 else None
+    what = "fresh games" if game.facts.needs_actions else "held-out positions"
+    display.say(f"Evaluating on {config.budget.num_eval:,} {what}")
+    side = next(one.name for one in lineup if one.needs_network) if len(lineup) > 1 else None
     match = Match(num_eval=config.budget.num_eval, seed=config.training.seed, side=side)
-    model = config.parts["model"].cls
-    evaluation = evaluate(game, folder.path, model=model, **vars(match), **vars(config.machine))
+    options = vars(match) | vars(config.machine)
+    options |= {} if game.facts.needs_actions else {"split": "test"}
+    try:
+        evaluation = evaluate(game, folder.path, model=config.parts["model"].cls, **options)
+    except NoPositions:
+        display.say("No record is held out, so there is no evaluation.")
+        return None
     folder.write_json("evaluation.json", dict(evaluation))
     return evaluation
+
+
+def _vet_players(config: RunConfig, plan: Plan, given: Mapping[str, Any]) -> None:
+    if any(player.load for player in config.game.lineup()):
+        raise PlayoutError(
+            "A player's load key is for evaluation. To start from weights, use --load."
+        )
+    stored = {} if plan.checkpoint is None else plan.checkpoint.config["options"]
+    for section, flag in (("game", "players"), ("self_play", "rate_against")):
+        if section in config.sections:
+            players = getattr(config.sections[section], flag)
+            is_inherited = flag not in given and players == stored.get(section, {}).get(flag)
+            trust.vet_players(players, flag, are_stored=is_inherited)
 
 
 def _check_unchanged(config: RunConfig, checkpoint: Checkpoint) -> None:

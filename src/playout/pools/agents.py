@@ -14,8 +14,11 @@ from playout.common import plugins
 from playout.common.errors import PlayoutError
 from playout.games.contract import Game
 from playout.games.players import AI_NN, Player
+from playout.games.random import derive
 from playout.pools.board import Indices
 from playout.pools.pool import Pool
+
+_AGENTS = 2**62  # No episode has this number, so agents share no key with a game's own chance.
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,17 @@ class Turn:
     """Derived from the seed and the decisions, so a run that draws from it repeats exactly."""
     pool: Pool
     """For an agent that plans on the true state: `pool.snapshot(games).states`."""
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The SLOT record of each decision."""
+        return self.pool.board.slots[self.seats * self.pool.num_games + self.games]
+
+    def episode_keys(self) -> Any:
+        """Return a random uint64 for each decision's episode, whatever others are in the turn."""
+        pool = self.pool
+        stream = derive(derive(pool.seeds[self.games], pool.streams[self.games]), _AGENTS)
+        return derive(stream, self.rows["game_counter"])
 
 
 Reply = Mapping[str, Any]

@@ -208,19 +208,6 @@ class CompiledPool(Pool):
         arrays["configs"] = self.tables.configs.copy()
         return Snapshot(self.signature, tuple(self.players), arrays)
 
-    def check_snapshot(self, games: Indices, snapshot: Snapshot) -> None:
-        if not isinstance(snapshot, Snapshot):
-            raise PlayoutError(f"Expected the result of snapshot(), not {type(snapshot).__name__}.")
-        if snapshot.signature != self.signature:
-            raise PlayoutError(
-                f"The snapshot is of {snapshot.signature}, and these games are {self.signature}: "
-                "another game, or other rules or layouts."
-            )
-        if len(snapshot.states) != len(games):
-            raise PlayoutError(
-                f"The snapshot holds {len(snapshot.states)} games, but {len(games)} ids were given."
-            )
-
     def restore(self, games: Indices, snapshot: Snapshot) -> None:
         self.check_snapshot(games, snapshot)
         slots, arrays = self.board.slots_of(games), snapshot.arrays

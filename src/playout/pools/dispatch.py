@@ -79,7 +79,9 @@ def masker(role: Role, sheet: int) -> Rule:
 
 def script_player(scripts: Mapping[str, Rule]) -> Rule:
     """Return a rule that, given (index, (state, seat, rng, config, scratch)), runs that script."""
-    return one_of([_script_caller(name, script) for name, script in scripts.items()] or [_no_script])
+    return one_of(
+        [_script_caller(name, script) for name, script in scripts.items()] or [_no_script]
+    )
 
 
 @rule(inline=True)

@@ -179,7 +179,19 @@ class Pool(ABC):
 
     def check_snapshot(self, games: Indices, snapshot: Snapshot) -> None:
         """Raise unless `restore` would succeed."""
-        raise PlayoutError(f"{self.game.title} cannot be restored: it is not compiled.")
+        if not self.signature:
+            raise PlayoutError(f"{self.game.title} cannot be restored: it is not compiled.")
+        if not isinstance(snapshot, Snapshot):
+            raise PlayoutError(f"Expected the result of snapshot(), not {type(snapshot).__name__}.")
+        if snapshot.signature != self.signature:
+            raise PlayoutError(
+                f"The snapshot is of {snapshot.signature}, and these games are {self.signature}: "
+                "another game, or other rules or layouts."
+            )
+        if len(snapshot.arrays["lineups"]) != len(games):
+            raise PlayoutError(
+                f"The snapshot holds {len(snapshot.arrays['lineups'])} games, but {len(games)} ids were given."
+            )
 
     def restore(self, games: Indices, snapshot: Snapshot) -> None:
         self.check_snapshot(games, snapshot)

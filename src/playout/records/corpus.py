@@ -80,7 +80,9 @@ class Corpus:
         """Say what was skipped, and raise if nothing is left."""
         lines = [f"Skipped {skip}." for skip in list(self.skips.values())[:_LISTED_SKIPS]]
         if len(self.skips) > len(lines):
-            lines.append(f"And {len(self.skips) - len(lines):,} more, which `playout records` lists.")
+            lines.append(
+                f"And {len(self.skips) - len(lines):,} more, which `playout records` lists."
+            )
         print(*lines, self.totals(), sep="\n", file=sys.stderr, flush=True)
         if self.position_counts().any():
             return
@@ -131,10 +133,10 @@ def _parsed(source: Path) -> dict[str, np.ndarray]:
     for name, content in sgf_files(source):
         digest.update(repr((name, content)).encode())
     path = cache_folder() / "records" / f"{digest.hexdigest()}.npz"
-    with contextlib.suppress(OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
-        with path.open("rb") as file, np.load(file) as stored:
-            kinds = {"entries": ENTRY, "events": EVENT, "names": str, "reasons": str}
-            return {name: stored[name].astype(kind) for name, kind in kinds.items()}
+    unusable = contextlib.suppress(OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile)
+    with unusable, path.open("rb") as file, np.load(file) as stored:
+        kinds = {"entries": ENTRY, "events": EVENT, "names": str, "reasons": str}
+        return {name: stored[name].astype(kind) for name, kind in kinds.items()}
     arrays = _parse(sgf_files(source))
     with contextlib.suppress(OSError):  # A cache that cannot be written costs only time.
         np.savez(buffer := io.BytesIO(), allow_pickle=False, **arrays)

@@ -164,7 +164,9 @@ class Goban:
     def __init__(self, game: Go) -> None:
         self._replayer = Replayer(game, game.role_of(0, game.lineup()[0]))
 
-    def position(self, events: Sequence[tuple[int, int, bool]] | np.ndarray, to_move: int) -> Position:
+    def position(
+        self, events: Sequence[tuple[int, int, bool]] | np.ndarray, to_move: int
+    ) -> Position:
         replayer, work = self._replayer, self._replayer.new_work()
         requests = np.array([(0, len(events), to_move, 0, 0, 0, 0)], REQUEST)
         replayer.serve(requests, np.array(events, EVENT), work)

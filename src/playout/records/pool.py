@@ -114,7 +114,7 @@ class RecordPool(Pool):
     def _draw(self, games: Indices) -> None:
         """Choose the games' positions, from their seeds and counts alone."""
         game, corpus = self.game, self.corpus
-        keys: Any = derive(derive(self.seeds[games], self.streams[games]), self._finished[games])
+        keys = derive(derive(self.seeds[games], self.streams[games]), self._finished[games])
         records, moves = np.zeros((2, len(games)), np.int64)
         undecided, purpose = np.arange(len(games)), _FIRST_TRY
         while len(undecided):  # A position stands if a random start in its record is not after it.

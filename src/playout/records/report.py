@@ -62,7 +62,10 @@ def as_text(facts: dict[str, Any]) -> str:
         ),
     ]
     for one in facts["heat_maps"]:
-        lines += ["", f"{_title(one)}: {one['records']:,} records, {one['points_covered']:.0%} of points"]
+        lines += [
+            "",
+            f"{_title(one)}: {one['records']:,} records, {one['points_covered']:.0%} of points",
+        ]
         shades = np.ceil(_heat(one) * (len(_SHADES) - 1)).astype(int)
         lines += [f"|{' '.join(_SHADES[shade] for shade in row)}|" for row in shades]
     return "\n".join(lines)
@@ -73,9 +76,14 @@ def as_picture(facts: dict[str, Any]) -> Canvas:
     size, across = len(maps[0]["stones"]), min(len(maps), _MAPS_IN_A_ROW)
     margin = size / 8
     pitch = size + margin
-    canvas = Canvas(across * pitch + margin, -(-len(maps) // across) * (pitch + margin) + margin, "#ffffff")
+    canvas = Canvas(
+        across * pitch + margin, -(-len(maps) // across) * (pitch + margin) + margin, "#ffffff"
+    )
     for number, one in enumerate(maps):
-        left, top = margin + number % across * pitch, 2 * margin + number // across * (pitch + margin)
+        left, top = (
+            margin + number % across * pitch,
+            2 * margin + number // across * (pitch + margin),
+        )
         canvas.label(left + size / 2, top - margin * 0.6, _title(one), "#222222", margin * 0.7)
         for (row, column), heat in np.ndenumerate(_heat(one)):
             red, green, blue = (_COLD + heat * (_HOT - _COLD)).astype(int)

@@ -11,15 +11,15 @@ from playout.common.files import write_atomically
 from playout.games.contract import Game
 from playout.games.go.board import BLACK, WHITE
 from playout.games.go.game import Go
-from playout.games.go.notation import handicap_actions
 from playout.games.players import Player
 from playout.records.goban import Goban
 from playout.records.sgf import Event, GameRecord, write_game
 
 
-def events_of(game: Go, state: np.void) -> list[Event]:
+def events_of(config: np.void, state: np.void) -> list[Event]:
     """Return the handicap stones and the moves of a game in a pool."""
-    stones = [Event(action, BLACK, False) for action in handicap_actions(game.handicap, game.size)]
+    placed = config["handicap_actions"][: config["handicap"]].tolist()
+    stones = [Event(action, BLACK, False) for action in placed]
     colours = itertools.cycle((WHITE, BLACK) if stones else (BLACK, WHITE))
     return stones + list(map(Event, state["moves"][: state["move_count"]].tolist(), colours))
 
@@ -43,7 +43,7 @@ class SgfSaver:
     def __call__(self, episodes: np.ndarray) -> None:
         for black, white in episodes.reshape(-1, 2):  # Both seats of a game end together.
             state, game = black["state"], self._game
-            events, to_move = events_of(game, state), int(state["mover"]) + 1
+            events, to_move = events_of(game.rules.config, state), int(state["mover"]) + 1
             if state["passes"] >= 2 or state["overflows"]:
                 result = result_of(self._goban.position(events, to_move).lead)
             else:

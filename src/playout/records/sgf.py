@@ -79,7 +79,9 @@ def write_game(game: GameRecord) -> bytes:
             continue
         if set_up:
             node = node if node.parent is None else tree.extend_main_sequence()
-            by_colour = ([at for at in set_up if set_up[at] == one] for one in (BLACK, WHITE, EMPTY))
+            by_colour = (
+                [at for at in set_up if set_up[at] == one] for one in (BLACK, WHITE, EMPTY)
+            )
             node.set_setup_stones(*by_colour)
             set_up = {}
         if event is not None:
@@ -106,7 +108,9 @@ def _main_line(tree: Any) -> GameRecord | Unreadable:
     try:
         for node in game.main_sequence_iter():
             if node.has_setup_stones():
-                for colour, places in zip((BLACK, WHITE, EMPTY), node.get_setup_stones(), strict=True):
+                for colour, places in zip(
+                    (BLACK, WHITE, EMPTY), node.get_setup_stones(), strict=True
+                ):
                     events += [Event(size * x + y, colour, False) for y, x in sorted(places)]
             if node.has_property("PL"):
                 with contextlib.suppress(ValueError):
@@ -124,7 +128,9 @@ def _main_line(tree: Any) -> GameRecord | Unreadable:
         return Unreadable(moves + 1, "a point is not on the board")
     komi = _only_value(root, "KM")
     known_komi = float(komi) if _KOMI.fullmatch(komi) else None
-    return GameRecord(size, events, told or _next_colour(events), known_komi, _only_value(root, "RE"))
+    return GameRecord(
+        size, events, told or _next_colour(events), known_komi, _only_value(root, "RE")
+    )
 
 
 def _next_colour(events: list[Event]) -> int:

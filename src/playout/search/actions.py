@@ -1,4 +1,4 @@
-"""A search's actions are whole numbers. Where a seat makes several choices, each combination is one."""
+"""A search's actions are whole numbers: one for each combination of a seat's choices."""
 
 import math
 from dataclasses import dataclass

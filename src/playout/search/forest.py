@@ -72,7 +72,9 @@ class Forest:
                 raise PlayoutError(f"{game.title} cannot be searched: it mixes {own} with {role}.")
         self._symmetries = game.symmetries() if options.mcts_symmetries else None
         if options.mcts_symmetries and self._symmetries is None:
-            raise PlayoutError(f"symmetries=true needs a game that has some; {game.title} has none.")
+            raise PlayoutError(
+                f"symmetries=true needs a game that has some; {game.title} has none."
+            )
         sides, state = rules.seats if in_turns else 1, game.state_dtype
         self.size, nodes, edges = _sizes(options, len(self.actions), sides, trees, workers)
         rows = self.size * options.leaves_at_once
@@ -115,7 +117,7 @@ class Forest:
         self.tables.heads["node_count"][trees] = 0
 
     def search(self, trees: Indices, positions: Positions, seconds: float = 0.0) -> Searching:
-        """Search each of `positions` in its own one of `trees`, for at most `seconds` if above 0."""
+        """Search each of `positions` in its own tree, for at most `seconds` if above 0."""
         tables = self.tables
         deadline = time.perf_counter() + seconds if seconds else np.inf
         self.forget(trees[tables.configs[trees] != positions.configs])
@@ -138,7 +140,10 @@ class Forest:
         """Return False if kept trees turn out to hold the values of an older network."""
         tables, errands, width = self.tables, self.tables.errands, self.options.leaves_at_once
         errands[trees] = 0
-        errands["seat"][trees], tables.heads["rng"]["counter"][trees] = positions.seats, positions.seeds
+        errands["seat"][trees], tables.heads["rng"]["counter"][trees] = (
+            positions.seats,
+            positions.seeds,
+        )
         self._run(Job.BEGIN, trees)
         is_kept = tables.heads["edge_count"][trees] > 0
         may_be_stale, has_time = self.options.mcts_persistent_tree, True
@@ -198,7 +203,9 @@ class Forest:
             self._kernel(job.value, trees, self._workspace, self.tables)
         except Exception as error:
             cause = f"{type(error).__name__}: {error}. `playout check` finds the line"
-            raise PlayoutError(f"In a search, a rule of {self.game.title} raised {cause}.") from error
+            raise PlayoutError(
+                f"In a search, a rule of {self.game.title} raised {cause}."
+            ) from error
 
 
 def _sizes(

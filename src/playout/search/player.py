@@ -11,6 +11,7 @@ from playout.games.players import Player
 from playout.games.random import derive
 from playout.pools.agents import Thinking, Turn
 from playout.pools.compiled import CompiledPool
+from playout.pools.pool import Pool
 from playout.search import trace
 from playout.search.actions import JointActions
 from playout.search.forest import Forest, Positions
@@ -36,19 +37,22 @@ class SearchPlayer:
     def act(self, turn: Turn) -> Thinking:
         pool = turn.pool
         assert isinstance(pool, CompiledPool)
-        forest, slots = self._forest(pool, turn.seats[0]), turn.seats * pool.num_games + turn.games
-        rows = pool.board.slots[slots]
-        with np.errstate(over="ignore"):
-            episodes: Any = derive(derive(pool.seeds[turn.games], pool.streams[turn.games]), rows["game_counter"])
-            seeds = derive(derive(derive(episodes, rows["entity"]), rows["player"]), rows["seq"])
-            luck = derive(episodes, _PLAYED_OUT) / 2.0**64
+        forest, slots = (
+            self.forest_for(pool, turn.seats[0]),
+            turn.seats * pool.num_games + turn.games,
+        )
+        rows, episodes = turn.rows, turn.episode_keys()
+        seeds = derive(derive(derive(episodes, rows["entity"]), rows["player"]), rows["seq"])
+        luck = derive(episodes, _PLAYED_OUT) / 2.0**64
         kept = turn.games if in_turns(self._game.rules) else slots
         parts = []
         at_once = 1 if self._options.mcts_seconds else forest.size
         for first in range(0, len(slots), at_once):
             part = slice(first, first + at_once)
             games, seats = turn.games[part], turn.seats[part]
-            positions = Positions(games, seats, pool.states_of(games), pool.configs_of(games), seeds[part])
+            positions = Positions(
+                games, seats, pool.states_of(games), pool.configs_of(games), seeds[part]
+            )
             trees = kept[part] if self._options.mcts_persistent_tree else np.arange(len(games))
             began = time.perf_counter()
             parts.append((yield from forest.search(trees, positions, self._options.mcts_seconds)))
@@ -59,7 +63,9 @@ class SearchPlayer:
             trace.report(forest, trees, labels, time.perf_counter() - began)
         return self._reply(np.concatenate(parts), forest.actions, luck)
 
-    def _reply(self, verdicts: np.ndarray, actions: JointActions, luck: np.ndarray) -> dict[str, Any]:
+    def _reply(
+        self, verdicts: np.ndarray, actions: JointActions, luck: np.ndarray
+    ) -> dict[str, Any]:
         plays_out = luck < self._options.mcts_never_resign
         return {
             "a": actions.as_reply(verdicts["action"]),
@@ -71,7 +77,8 @@ class SearchPlayer:
             "resign": (verdicts["value"] < self.resign - 1) & ~plays_out & (self.resign > 0),
         }
 
-    def _forest(self, pool: CompiledPool, seat: int) -> Forest:
+    def forest_for(self, pool: Pool, seat: int) -> Forest:
+        assert isinstance(pool, CompiledPool)
         role = self._game.role_of(seat, self._player)
         if role not in self._forests:
             self._forests[role] = Forest(

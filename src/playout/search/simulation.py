@@ -186,7 +186,11 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...], own: Role, actions: Joint
             take(state.seats[seat], tree.edges[edge].action)
             stream = state.rng.counter
             side, steps = play_on(t, w, index, steps)
-            node, key, met_chance = tree.edges[edge].child, np.uint64(0), state.rng.counter != stream
+            node, key, met_chance = (
+                tree.edges[edge].child,
+                np.uint64(0),
+                state.rng.counter != stream,
+            )
             if met_chance or (node == NONE and t.controls[0].keeps_trees):
                 key = key_of(w.words)
             if met_chance:

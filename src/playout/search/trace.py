@@ -36,7 +36,9 @@ def dump(forest: Forest, tree: int, label: str) -> Iterator[str]:
     """Yield a heading, each visited edge indented by its depth, and the choice."""
     nodes, verdict = forest.tables.nodes[tree], forest.tables.verdicts[tree]
     priors = verdict["priors"][verdict["priors"] > 0]
-    yield f"{label}: " + ", ".join(f"{key}={value}" for key, value in forest.options.changed().items())
+    yield f"{label}: " + ", ".join(
+        f"{key}={value}" for key, value in forest.options.changed().items()
+    )
     yield f"visits {nodes[ROOT]['visits']}, prior entropy {-(priors * np.log(priors)).sum():.3f}"
     stack = [(1, edge) for edge in reversed(visited_edges(forest, tree, ROOT))]
     while stack:
@@ -46,7 +48,11 @@ def dump(forest: Forest, tree: int, label: str) -> Iterator[str]:
         yield (
             f"{'  ' * depth}{forest.actions.name(edge['action'])}: W={total:+.3f} N={visits} "
             f"Q={total / visits:+.3f} P={edge['prior']:.4f} "
-            + (f"V={nodes[outcomes[0]]['value']:+.3f}" if len(outcomes) == 1 else f"outcomes={len(outcomes)}")
+            + (
+                f"V={nodes[outcomes[0]]['value']:+.3f}"
+                if len(outcomes) == 1
+                else f"outcomes={len(outcomes)}"
+            )
         )
         below = [one for node in outcomes for one in visited_edges(forest, tree, node)]
         stack += [(depth + 1, one) for one in reversed(below)]

@@ -219,7 +219,11 @@ def back_up(tree: Tree, leaf: int, returns: np.ndarray) -> None:
         head.low, head.high = min(head.low, result), max(head.high, result)
         parent.visited_edges += edge.visits == 0
         parent.sum_of_means -= edge.total / max(edge.visits, 1)
-        edge.pending, edge.visits, edge.total = edge.pending - 1, edge.visits + 1, edge.total + result
+        edge.pending, edge.visits, edge.total = (
+            edge.pending - 1,
+            edge.visits + 1,
+            edge.total + result,
+        )
         parent.sum_of_means += edge.total / edge.visits
         leaf = edge.parent
 

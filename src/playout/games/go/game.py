@@ -92,8 +92,8 @@ class RecordOptions:
     """Recorded moves in `offline_a`."""
     held_out: Fraction = 0.05
     """The share of the records that belongs to the test split."""
-    split: Literal["all", "train", "test"] = "all"
-    """Which records are used."""
+    split: Literal["auto", "all", "train", "test"] = "auto"
+    """Which records are used. auto is train in training, test in evaluation, and otherwise all."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +104,7 @@ class Go(RecordOptions, CompiledGame):
     """Black and White, split by ';'."""
     size: Annotated[int, Range(SMALLEST, LARGEST)] = 19
     """Lines in each direction."""
-    komi: Annotated[float, Range(-LARGEST**2, LARGEST**2)] = 7.5
+    komi: Annotated[float, Range(-(LARGEST**2), LARGEST**2)] = 7.5
     """Added to White's area. A whole number allows draws."""
     handicap: Annotated[int, Range(0, MAX_HANDICAP)] = 0
     """Black stones on the star points, after which White moves first."""
@@ -173,7 +173,8 @@ class Go(RecordOptions, CompiledGame):
     @classmethod
     def handed_on(cls, options: Mapping[str, Any]) -> dict[str, Any]:
         """A network that learned from records goes on to play."""
-        dropped = (*option_types(RecordOptions), "players") if options["list_file"] else ()
+        dropped = {*option_types(RecordOptions), "players"} if options["list_file"] else set()
+        dropped.discard("held_out")  # So that a test on the same corpus stays a test.
         return {name: value for name, value in options.items() if name not in dropped}
 
     def _role(self, seat: int, settings: GoPlayer) -> Role:

@@ -93,11 +93,11 @@ def judge_move(state: Record, config: Record, point: int, colour: int) -> int:
 def key_of_chains_in_atari(state: Record, point: int, colour: int) -> np.uint64:
     key = np.uint64(0)
     for side, stone in enumerate(neighbours(state, point)):
-        if state.stones[stone] == colour and in_atari(state, stone):
-            if is_first_of_its_chain(state, point, side):
-                for _ in range(state.chains[state.head[stone]].size):
-                    key ^= STONE_KEYS[colour, stone]
-                    stone = state.next_stone[stone]
+        is_taken = state.stones[stone] == colour and in_atari(state, stone)
+        if is_taken and is_first_of_its_chain(state, point, side):
+            for _ in range(state.chains[state.head[stone]].size):
+                key ^= STONE_KEYS[colour, stone]
+                stone = state.next_stone[stone]
     return key
 
 

@@ -61,6 +61,10 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     ),
     (
         {"model": "elf"},
-        {"observation": "planes", "num_games": 256, "T": 20, "minibatch": 256, "lr": 1e-3},
+        {"num_games": 256, "T": 20, "minibatch": 256, "lr": 1e-3},
+    ),
+    (
+        {"game": "minirts", "model": "elf"},
+        {"observation": "planes"},
     ),
 ]

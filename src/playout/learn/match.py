@@ -1,0 +1,157 @@
+"""Play exactly N games between any mix of networks, scripts and agents."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from playout.batching.context import GameContext
+from playout.batching.group import Batch, Group
+from playout.common.errors import PlayoutError, unknown
+from playout.common.options import Count, NumGames, Options, Range, Seed
+from playout.games.contract import Game
+from playout.games.players import AI_NN, Player, format_players
+from playout.learn.machine import Machine
+from playout.learn.policy import Policy
+from playout.learn.results import Evaluation, summarise
+from playout.learn.threads import acting_threads, torch_threads
+from playout.records.saving import SgfSaver
+from playout.search.options import options_of
+
+Actor = Callable[[Batch], Mapping[str, Any]]
+
+_MOST_LEAVES = 256  # In one batch; larger ones fall out of a processor's cache.
+FIRST_EVALUATION_STREAM = 2**40
+"""Training counts its streams from 0, so no seed makes an evaluation replay a training game."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match(Options):
+    """How many games are played."""
+
+    num_eval: Annotated[int, Range(1, 10**9)] = 1000
+    """Exactly this many games count, half from each seat where there are two."""
+    seed: Seed = 0
+    """Decides the games and every draw."""
+    num_games: NumGames = 1024
+    """Games played side by side."""
+    side: str | None = None
+    """The name of the player whose figures are given. By default, the first."""
+    max_decisions: Count = 100_000
+    """A longer game is an error, since a policy may loop for ever where there is no time limit."""
+
+    def quotas(self, slots: int) -> np.ndarray:
+        """Fix each slot's share in advance: counting the first to finish favours short games."""
+        return (self.num_eval - np.arange(slots) + slots - 1) // slots
+
+
+@dataclass(frozen=True, kw_only=True)
+class Saving(Options):
+    """What is kept of the games."""
+
+    save_sgf: str | None = None
+    """In Go, write each finished game into this folder."""
+
+    def attach(self, context: GameContext) -> None:
+        """The context must keep its states."""
+        if self.save_sgf is not None:
+            context.on_episodes(SgfSaver(context.game, self.save_sgf, context.pool.players))
+
+
+def play(
+    game: Game,
+    actors: Mapping[str, Any],
+    match: Match,
+    machine: Machine,
+    saving: Saving | None = None,
+) -> Evaluation:
+    """Play a match in which `actors`, by player name, answer for those who need a network."""
+    game = dataclasses.replace(game, players=one_for_each_seat(game))
+    lineup, seatings = game.lineup(), game.seatings()
+    if len({player.name for player in lineup}) < len(lineup):
+        raise PlayoutError("The players of an evaluation need different names.")
+    # Games go in sets, one for each seating, that meet the same chance.
+    slots = min(match.num_eval, max(match.num_games // len(seatings), 1) * len(seatings))
+    slots = game.fixed_count or slots
+    ids, names = np.arange(slots), [player.name for player in lineup]
+    if match.side not in (None, *names):
+        raise unknown("side", match.side, names)
+    side = names.index(match.side or names[0])
+    groups = {player.name: _group(player, slots) for player in lineup if player.name in actors}
+    saving = saving or Saving()
+    networks = [actor.network for actor in actors.values() if isinstance(actor, Policy)]
+    threads = [acting_threads(network, machine.torch_threads) for network in networks]
+    longest = max(match.max_decisions, game.facts.most_decisions)
+    finished: list[np.ndarray] = []
+    context = GameContext(
+        game,
+        groups,
+        num_games=slots,
+        seed=match.seed,
+        max_episodes=match.quotas(slots),
+        streams=FIRST_EVALUATION_STREAM + ids // len(seatings),
+        keep_states=saving.save_sgf is not None,
+        **machine.for_context,
+    )
+    with context, torch_threads(1 if set(threads) == {1} else machine.torch_threads):
+        rotate_seats(context)
+        for name, actor in actors.items():
+            answer = functools.partial(_answer, actor, longest)
+            context.reg_callback(name, answer if groups[name].acts else _valuer(actor))
+        saving.attach(context)
+        context.on_episodes(lambda episodes: finished.append(episodes[episodes["player"] == side]))
+        while context.run():
+            pass
+    if context.pool.lost_episodes:  # Leaving them out could bias the figures.
+        raise PlayoutError(f"{context.pool.lost_episodes} games were lost with their worker.")
+    if not sum(map(len, finished)):
+        raise PlayoutError(
+            f"No life of the player '{lineup[side]}' began in {match.num_eval} games."
+        )
+    return summarise(np.concatenate(finished), game.facts, format_players(lineup))
+
+
+def _group(player: Player, slots: int) -> Group:
+    if player.type == AI_NN:
+        size, inputs = max(slots // 2, 1), ["s", "legal", "seq"]
+        return Group(batchsize=size, input=inputs, reply=["a"], player=player.name)
+    size = min(slots * options_of(player).leaves_at_once, _MOST_LEAVES)
+    return Group(batchsize=size, reply=["pi", "V"], player=player.name)
+
+
+def _valuer(actor: Actor) -> Actor:
+    if isinstance(actor, Policy):
+        return actor.value_leaves
+    return lambda batch: {key: value for key, value in actor(batch).items() if key in ("pi", "V")}
+
+
+def _answer(actor: Actor, longest: int, batch: Batch) -> dict[str, Any]:
+    if batch["seq"].max() >= longest:
+        raise PlayoutError(
+            f"A game has not ended after max_decisions={longest:,}. Raise that, or "
+            """give the game a time limit, such as --env_kwargs '{"max_episode_steps": 1000}'."""
+        )
+    return {"a": actor(batch)["a"]}
+
+
+def rotate_seats(context: GameContext) -> None:
+    """Deal the rotations of the lineup out over the games, so that no player keeps one seat."""
+    seatings = context.game.seatings()
+    for turn, seating in enumerate(seatings):
+        context.assign(np.arange(turn, context.num_games, len(seatings)), seating)
+
+
+def derive_seed(seed: int, purpose: int) -> int:
+    """Return a seed for PyTorch that shares nothing with that of another seed or purpose."""
+    return int(np.random.SeedSequence([seed, purpose]).generate_state(1, np.uint64)[0] >> 1)
+
+
+def one_for_each_seat(game: Game) -> tuple[Player, ...]:
+    """Split a player who holds every seat, so that one of them can be the first-named."""
+    lineup = game.lineup()
+    if len(lineup) == game.facts.seats or game.facts.populations:
+        return lineup
+    return tuple(lineup[0].replace(name=f"player{seat}") for seat in range(game.facts.seats))
