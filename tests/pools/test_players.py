@@ -32,9 +32,7 @@ class Cheat(Leftmost):
 @pytest.fixture(autouse=True)
 def agent_types(monkeypatch):
     for cls in (Leftmost, Gambler, Cheat):
-        monkeypatch.setitem(
-            playout.games.contract.AGENTS, cls.__name__, f"{__file__}:{cls.__name__}"
-        )
+        monkeypatch.setitem(playout.CompiledGame.agents, cls.__name__, f"{__file__}:{cls.__name__}")
 
 
 def test_an_agent_takes_a_seat_and_its_rows_go_to_a_group_that_names_it():

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from playout.adapters.analysis import Evaluator
 from playout.adapters.gtp.engine import Engine
@@ -20,7 +20,7 @@ from playout.search.options import SearchOptions, with_defaults
 if TYPE_CHECKING:
     from playout.learn.checkpoint import Checkpoint
 
-_DEFAULTS = {"mcts_persistent_tree": True, "mcts_resign": 0.05}
+_DEFAULTS: dict[str, Any] = {"mcts_persistent_tree": True, "mcts_resign": 0.05}
 _WITH_A_NETWORK = {"mcts_leaves": "network", "mcts_symmetries": True, "mcts_rollout_per_batch": 8}
 _NOT_FOR_AN_ENGINE = ("players", "max_moves", *option_types(RecordOptions))
 

@@ -220,7 +220,8 @@ class Game(Options, ABC):
         if {",", ";"} & set(player.type + player.name):
             raise PlayoutError(f"In the player '{player}': a type or name cannot hold ',' or ';'.")
         if player.type in self.agents:
-            player = plugins.find("player type", player.type, self.agents).checked(self, player)
+            agent = plugins.find("player type", player.type, self.agents)
+            player = agent.checked(self, player) if hasattr(agent, "checked") else player
         if player.load and not player.needs_network:
             raise PlayoutError(
                 f"In the player '{player}': only {AI_NN}, or a search whose leaves go to a "

@@ -161,7 +161,7 @@ def draft(
     known |= {name: choices[name] for name in TRAITS if choices.get(name) is not None}
     names["records"] = "yes" if known.get("list_file") else "no"
     names["mcts_selection"] = known.get("mcts_selection", "gumbel")
-    parts = {}
+    parts: dict[str, Part] = {}
     for kind in ("method", "model", "sampler"):  # Each may decide the usual choice of the next.
         if (choice := choices.get(kind)) is None and stored is not None and kind in sections:
             parts[kind] = Part.named_by_file(kind, stored[kind])

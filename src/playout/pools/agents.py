@@ -52,7 +52,10 @@ Thinking = Generator[dict[str, np.ndarray], dict[str, np.ndarray], Reply]
 
 
 class Agent(Protocol):
-    """A method `close()`, if there is one, is called when the context closes."""
+    """A method `close()`, if there is one, is called when the context closes.
+
+    An agent in a game's `agents` can take keys of its own, which its `checked(game, player)` vets.
+    """
 
     def __init__(self, game: Game, player: Player) -> None: ...
 

@@ -188,10 +188,8 @@ class Pool(ABC):
                 f"The snapshot is of {snapshot.signature}, and these games are {self.signature}: "
                 "another game, or other rules or layouts."
             )
-        if len(snapshot.arrays["lineups"]) != len(games):
-            raise PlayoutError(
-                f"The snapshot holds {len(snapshot.arrays['lineups'])} games, but {len(games)} ids were given."
-            )
+        if (held := len(snapshot.arrays["lineups"])) != len(games):
+            raise PlayoutError(f"The snapshot holds {held} games, but {len(games)} ids were given.")
 
     def restore(self, games: Indices, snapshot: Snapshot) -> None:
         self.check_snapshot(games, snapshot)

@@ -128,7 +128,7 @@ def load_corpus(game: Go, replayer: Replayer) -> Corpus:
 
 def _parsed(source: Path) -> dict[str, np.ndarray]:
     """The cache is keyed by all the files' bytes and by the code that reads them."""
-    digest = hashlib.sha256("".join(map(inspect.getsource, (sgf, _parse))).encode())
+    digest = hashlib.sha256((inspect.getsource(sgf) + inspect.getsource(_parse)).encode())
     digest.update(repr((ENTRY, EVENT)).encode())
     for name, content in sgf_files(source):
         digest.update(repr((name, content)).encode())

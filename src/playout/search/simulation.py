@@ -108,7 +108,7 @@ def workspace(rules: Rules, state: np.dtype, roles: tuple[Role, ...], sides: int
 def make_kernel(rules: Rules, roles: tuple[Role, ...], own: Role, actions: JointActions) -> Rule:
     """Return `run(job, trees, workspace, tables)` for a searcher in the role `own`."""
     step, step_count = rules.step, argument_count(rules.step, "step", "state")
-    prune = rules.prune or _keep_all
+    prune: Rule = rules.prune or _keep_all
     prune_count = argument_count(prune, "prune", "state", "seat", "mask")
     alike = [role if role.observation == own.observation else own for role in roles]
     show = one_of([dispatch.observer(role, 0) for role in alike])

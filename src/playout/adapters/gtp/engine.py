@@ -11,7 +11,7 @@ from playout.adapters.gtp.clock import Clock
 from playout.adapters.gtp.session import Reply
 from playout.adapters.gtp.table import Table
 from playout.adapters.gtp.thinker import Thinker
-from playout.adapters.gtp.words import COLOURS, colour_of, number, whole
+from playout.adapters.gtp.words import COLOURS, NAME_OF, colour_of, number, whole
 from playout.common.errors import PlayoutError
 from playout.common.files import write_atomically
 from playout.games.go.board import BLACK, EMPTY, LARGEST, MAX_MOVES, SMALLEST, WHITE
@@ -130,7 +130,7 @@ class Engine:
         table = self._table.loaded(_path(words[: len(words) - has_number]), before_move)
         self._check_size(table.game.size)
         self._set(table)
-        return "black" if self._table.to_move == BLACK else "white"
+        return NAME_OF[self._table.to_move]
 
     def printsgf(self, *words: str) -> Reply:
         content = write_game(self._table.as_record())
@@ -140,7 +140,7 @@ class Engine:
         return None
 
     def showboard(self) -> str:
-        return f"{self._table.diagram()}\n{'Black' if self._table.to_move == BLACK else 'White'} to move"
+        return f"{self._table.diagram()}\n{NAME_OF[self._table.to_move].title()} to move"
 
     def final_score(self) -> str:
         return result_of(self._table.position.lead)
@@ -150,7 +150,7 @@ class Engine:
         if status.lower() not in ("alive", "dead", "seki"):
             raise PlayoutError(f"syntax error: {status!r} is not alive, dead or seki")
         stones = self._table.position.stones
-        listed = stones.ravel().nonzero()[0] if status.lower() == "alive" else ()
+        listed = stones.ravel().nonzero()[0].tolist() if status.lower() == "alive" else ()
         return " ".join(vertex_of(action, len(stones)) for action in listed)
 
     def time_settings(self, main: str, period: str, stones: str) -> None:
@@ -185,7 +185,7 @@ class Engine:
 
     def genmove_analyze(self, *words: str) -> Iterator[str]:
         colour, _ = self._analysis_arguments(words)
-        vertex = self.genmove("b" if colour == BLACK else "w")
+        vertex = self.genmove(NAME_OF[colour])
         return filter(None, [self._thinker().info_line(), f"play {vertex}"])
 
     def top_moves(self, count: str = "5") -> str:

@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from playout.adapters.gtp.words import LETTER_OF
+from playout.adapters.gtp.words import NAME_OF
 from playout.common.errors import PlayoutError
 from playout.common.options import Count, Options, option_types
 from playout.games.go.game import Go
@@ -80,12 +80,12 @@ class Connection:
                 self.ask(f"set_random_seed {seed}")
         self._heading = ()  # Until the board is known again.
         for event in events[len(self._events) :]:
-            self.ask(f"play {LETTER_OF[event.colour]} {vertex_of(event.action, size)}")
-        vertex = self.ask(f"genmove {LETTER_OF[colour]}").lower()
+            self.ask(f"play {NAME_OF[event.colour]} {vertex_of(event.action, size)}")
+        vertex = self.ask(f"genmove {NAME_OF[colour]}").lower()
         if vertex == PASS and {_CLEANUP, "undo"} <= set(self._commands):
             # Stones that it takes for dead would count as alive, and might cost it a won game.
             self.ask("undo")
-            vertex = self.ask(f"{_CLEANUP} {LETTER_OF[colour]}").lower()
+            vertex = self.ask(f"{_CLEANUP} {NAME_OF[colour]}").lower()
         if vertex == "resign":
             return _RESIGN
         try:

@@ -13,6 +13,7 @@ Reply = str | Iterator[str] | None
 """An iterator's pieces are sent as they come. It should end once `Session.is_interrupted`."""
 
 MAX_LINE = 100_000
+_ID = re.compile("[0-9]+")
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
@@ -42,7 +43,7 @@ class Session:
             **commands,
         }
         while not self._is_over and (words := self._lines.get()) is not None:
-            number = words.pop(0) if re.fullmatch("[0-9]+", words[0]) else ""
+            number = words.pop(0) if _ID.fullmatch(words[0]) else ""
             try:
                 reply = _call(known, words)
             except (PlayoutError, OSError) as error:
@@ -63,7 +64,7 @@ class Session:
             if len(line) == MAX_LINE and not line.endswith(b"\n"):
                 while (rest := source.readline(MAX_LINE)) and not rest.endswith(b"\n"):
                     pass
-                words = [word for word in words[:1] if word.isdigit()][:1] + ["(too long)"]
+                words = [*filter(_ID.fullmatch, words[:1]), "(too long)"]
             if words:
                 self._lines.put(words)
         self._lines.put(None)

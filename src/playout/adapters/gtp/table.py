@@ -27,7 +27,8 @@ class Table:
     """The colour that has given up."""
 
     def changed(self, **changes: Any) -> Self:
-        return dataclasses.replace(self, **{"resigned": EMPTY} | changes)
+        changes.setdefault("resigned", EMPTY)
+        return dataclasses.replace(self, **changes)
 
     @functools.cached_property
     def position(self) -> Position:
@@ -81,7 +82,7 @@ class Table:
         return GameRecord(self.game.size, list(self.events), self.to_move, self.game.komi, result)
 
     def diagram(self, cells: list[list[str]] | None = None) -> str:
-        """Return [column][row] texts, by default the stones, as a board with row 1 at the bottom."""
+        """Return [column][row] texts, by default the stones, with row 1 at the bottom."""
         cells = cells or [[_MARKS[one] for one in column] for column in self.position.stones]
         size, width = len(cells), max(len(text) for column in cells for text in column)
         letters = "   " + " ".join(letter.rjust(width) for letter in LETTERS[:size])

@@ -6,7 +6,7 @@ from playout.common.errors import PlayoutError
 from playout.games.go.board import BLACK, WHITE
 
 COLOURS = {"b": BLACK, "black": BLACK, "w": WHITE, "white": WHITE}
-LETTER_OF = {BLACK: "B", WHITE: "W"}
+NAME_OF = {BLACK: "black", WHITE: "white"}
 
 
 def colour_of(word: str) -> int:

@@ -40,7 +40,7 @@ from playout.games.rule import Record, rule
 from playout.games.seats import ask, finish, win
 from playout.games.symmetry import Symmetries
 
-OBSERVATIONS = {
+OBSERVATIONS: dict[str, tuple[int, str, Any]] = {
     "agz": (planes.AGZ_PLANES, "u1", planes.observe_agz),
     "darkforest": (planes.DARKFOREST_PLANES, "f4", planes.observe_darkforest),
     "tactics": (planes.TACTICS_PLANES, "u1", planes.observe_tactics),

@@ -33,7 +33,7 @@ _AGE_SCALE = 10
 @rule
 def observe_agz(state: Record, seat: int, out: np.ndarray) -> None:
     size, own = size_of(state), np.uint8(seat + 1)
-    opposing, cells = np.uint8(opponent_of(own)), size * size
+    opposing, cells = np.uint8(opponent_of(seat + 1)), size * size
     flat = out.reshape(AGZ_PLANES * cells)
     for age in range(min(state.move_count + 1, REMEMBERED_BOARDS)):
         board = state.boards[(state.move_count - age) % REMEMBERED_BOARDS]

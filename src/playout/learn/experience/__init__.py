@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from playout.batching.context import GameContext
+from playout.batching.group import Group
+from playout.games.contract import Game
 from playout.learn.progress import Tally
 
 if TYPE_CHECKING:
@@ -45,10 +47,11 @@ class Experience(ABC):
     def load_state(self, state: Mapping[str, np.ndarray]) -> None:
         return
 
-    def _context(self, *arguments: object, **keywords: object) -> GameContext:
+    def _context(self, game: Game, groups: Mapping[str, Group], **keywords: Any) -> GameContext:
         config = self.config
         return GameContext(
-            *arguments,  # type: ignore[arg-type]
+            game,
+            groups,
             num_games=config.training.num_games,
             seed=config.training.seed,
             keep_states=config.saving.save_sgf is not None,
