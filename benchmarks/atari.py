@@ -1,17 +1,22 @@
 """Atari against ale-py's vector environment, EnvPool and Stable-Baselines3.
 
 python benchmarks/atari.py stepping [--envpool PYTHON]    PYTHON is an interpreter that has EnvPool
-python benchmarks/atari.py ppo [--game pong]
+python benchmarks/atari.py ppo [--game pong] [--unshared]
+python benchmarks/atari.py precision
 """
 
 import argparse
 import contextlib
+import functools
+import itertools
 import json
+import multiprocessing
 import os
 import subprocess
 import tempfile
 import time
 
+import gymnasium
 import numpy as np
 from ale_py.vector_env import AtariVectorEnv
 from timing import compare
@@ -143,7 +148,8 @@ def stepping(options):
         compare(f"{name}, {GAMES} games: steps of 4 frames", peer, contenders, options.turns)
 
 
-def sb3_rate(name):
+@functools.cache
+def sb3_model(name):
     """Stable-Baselines3 gets ale-py's threaded environment, which is faster than its own."""
     from stable_baselines3 import PPO
     from stable_baselines3.common.vec_env import VecEnv
@@ -182,14 +188,13 @@ def sb3_rate(name):
         device="cpu",
         seed=0,
     )
-    model.learn(SAMPLES)
+    return model.learn(SAMPLES)
 
-    def measure():
-        began = time.perf_counter()
-        model.learn(PPO_UPDATES * SAMPLES, reset_num_timesteps=False)
-        return PPO_UPDATES * SAMPLES / (time.perf_counter() - began)
 
-    return measure
+def sb3_rate(name):
+    model, began = sb3_model(name), time.perf_counter()
+    model.learn(PPO_UPDATES * SAMPLES, reset_num_timesteps=False)
+    return PPO_UPDATES * SAMPLES / (time.perf_counter() - began)
 
 
 def playout_rate(name, **options):
@@ -227,17 +232,65 @@ def ppo(options):
     contenders = {"Playout": playout_rate(options.game)}
     if options.unshared:
         contenders["Playout, --no_share_patches"] = playout_rate(options.game, share_patches=False)
-    peer = ("Stable-Baselines3", sb3_rate(options.game))
-    compare(f"{options.game}: PPO samples, Nature network", peer, contenders, options.turns)
+    # The peer has a process of its own, as Playout's settings of threads and memory are global.
+    with multiprocessing.get_context("spawn").Pool(1) as child:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # As the command `playout` does.
+        peer = ("Stable-Baselines3", lambda: child.apply(sb3_rate, [options.game]))
+        compare(f"{options.game}: PPO samples, Nature network", peer, contenders, options.turns)
+
+
+class Catch(gymnasium.Env):
+    """A ball falls onto a paddle. It is small enough for a processor that emulates bfloat16."""
+
+    SIDE, COLUMNS = 36, 6
+    observation_space = gymnasium.spaces.Box(0, 255, (1, SIDE, SIDE), np.uint8)
+    action_space = gymnasium.spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.height, self.paddle = 0, self.COLUMNS // 2
+        self.ball = self.np_random.integers(self.COLUMNS)
+        return self.frame(), {}
+
+    def step(self, action):
+        self.paddle = min(max(self.paddle + action - 1, 0), self.COLUMNS - 1)
+        self.height += 1
+        has_landed = self.height == self.COLUMNS - 1
+        return self.frame(), float(has_landed and self.ball == self.paddle), has_landed, False, {}
+
+    def frame(self):
+        cells = np.zeros((1, self.COLUMNS, self.COLUMNS), np.uint8)
+        cells[0, -1, self.paddle], cells[0, self.height, self.ball] = 128, 255
+        return cells.repeat(self.SIDE // self.COLUMNS, 1).repeat(self.SIDE // self.COLUMNS, 2)
+
+
+def precision(options):
+    settings = {"num_games": 16, "T": 11, "minibatch": 80, "epochs": 2, "num_eval": 200}
+    settings |= {"workers": 0, "torch_threads": 1, "quiet": True, "steps": options.steps}
+    for model, kind in itertools.product(["small", "nature"], ["float32", "bfloat16"]):
+        with tempfile.TemporaryDirectory() as folder:
+            runs = [
+                playout.train(
+                    Catch,
+                    out=f"{folder}/{seed}",
+                    model=model,
+                    precision=kind,
+                    seed=seed,
+                    **settings,
+                )
+                for seed in range(options.turns)
+            ]
+        caught = " ".join(f"{run.evaluation.mean_return:.2f}" for run in runs)
+        print(f"{model}, {kind}: caught {caught}; {runs[-1].seconds:.1f} s a run", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["stepping", "ppo"])
+    parser.add_argument("what", choices=["stepping", "ppo", "precision"])
     parser.add_argument("--game", default="pong")
     parser.add_argument("--envpool")
     parser.add_argument("--unshared", action="store_true")
     parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--steps", type=int, default=4000)
     chosen = parser.parse_args()
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # As the command `playout` does.
-    {"stepping": stepping, "ppo": ppo}[chosen.what](chosen)
+    {"stepping": stepping, "ppo": ppo, "precision": precision}[chosen.what](chosen)

@@ -24,11 +24,12 @@ class FrameStore:
     def add(self, slots: Indices, stacks: np.ndarray) -> np.ndarray:
         """Keep the [N, depth, ...] stacks of `slots`, and return their [N, depth] numbers."""
         before = self._latest[slots]
-        numbers, is_new = np.roll(before, -1, axis=1), np.ones(before.shape, np.bool_)
+        numbers, is_new = np.empty_like(before), np.ones(before.shape, np.bool_)
+        numbers[:, :-1] = before[:, 1:]
         # The pixels decide what is shared, so that no restart or restore can mix two episodes.
         if self._frames.columns:
-            held, given = self.take(before[:, 1:]), stacks[:, :-1]
-            is_new[:, :-1] = (_as_bytes(held) != _as_bytes(given)).any(axis=-1)
+            held, given = _as_words(self.take(before[:, 1:])), _as_words(stacks)[:, :-1]
+            is_new[:, :-1] = (held != given).any(axis=-1)
         numbers[is_new] = self._frames.add(int(is_new.sum()), {"frame": stacks[is_new]})
         if (missing := numbers.max() + 1 - len(self._holders)) > 0:
             self._holders = np.pad(self._holders, (0, missing))
@@ -53,6 +54,7 @@ class FrameStore:
         self._frames.load_state(within("store.", state))
 
 
-def _as_bytes(stacks: np.ndarray) -> np.ndarray:
-    """Return [N, depth, ...] as [N, depth, bytes], so that NaN equals itself."""
-    return stacks.reshape(*stacks.shape[:2], math.prod(stacks.shape[2:])).view(np.uint8)
+def _as_words(stacks: np.ndarray) -> np.ndarray:
+    """Return [N, depth, ...] as [N, depth, words], which compare fast, and NaN as equal."""
+    flat = stacks.reshape(*stacks.shape[:2], math.prod(stacks.shape[2:]))
+    return flat.view(f"u{math.gcd(flat.shape[2] * flat.itemsize, 8)}")

@@ -5,18 +5,44 @@ from typing import Any
 RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     (
         {"family": "atari"},
-        {"model": "small", "num_games": 32, "minutes": 20.0, "num_eval": 32, "log_steps": 10_000},
+        {
+            "model": "small",
+            "num_games": 16,
+            "steps": 2_000_000,
+            "num_eval": 32,
+            "log_steps": 10_000,
+        },
     ),
     (
+        # The usual values of PPO on Atari, for the networks that they were found with.
         {"family": "atari", "method": "ppo"},
         {
-            "T": 33,
-            "epochs": 3,
+            "num_games": 8,
+            "T": 129,
+            "epochs": 4,
             "minibatch": 256,
-            "lr": 1e-3,
+            "lr": 2.5e-4,
+            "clip": 0.1,
             "grad_clip_norm": 0.5,
-            "clip": 0.2,
-            "lr_halving": 1_000_000,
         },
+    ),
+    (
+        # A heavy value loss and short advantages make up for a small network's noisy gradients.
+        {"family": "atari", "method": "ppo", "model": "small"},
+        {
+            "num_games": 16,
+            "T": 33,
+            "epochs": 2,
+            "lr": 1e-3,
+            "lr_halving": 1_000_000,
+            "clip": 0.2,
+            "gae_lambda": 0.8,
+            "value_weight": 2.0,
+            "average": 0.02,
+        },
+    ),
+    (
+        {"family": "atari", "method": "actor_critic"},
+        {"num_games": 32, "T": 6},
     ),
 ]
