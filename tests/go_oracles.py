@@ -36,14 +36,16 @@ def points_in(reply, size):
     return {action_at(vertex, size) for vertex in reply[1:].split()}
 
 
-def random_games(count, seed=0, **options):
+def random_games(count, seed=0, pass_weight=1.0, **options):
     """Return each game's actions, the mask before each, and Black's episode record."""
     game = playout.make("go", **{"size": 9, "players": "type=AI_NN"} | options)
     group = playout.Group(batchsize=count, input=["id", "legal"], reply=["a"])
     games, rng = [{"moves": [], "masks": []} for _ in range(count)], np.random.default_rng(seed)
 
     def act(batch):
-        chosen = (rng.random(batch["legal"].shape) * batch["legal"]).argmax(1)
+        scores = rng.random(batch["legal"].shape) * batch["legal"]
+        scores[:, -1] *= pass_weight
+        chosen = scores.argmax(1)
         for index, action, mask in zip(batch["id"], chosen.tolist(), batch["legal"], strict=True):
             games[index]["moves"].append(action)
             games[index]["masks"].append(mask)

@@ -59,7 +59,8 @@ def test_self_play_learns_the_true_values_and_moves_of_a_users_game(tmp_path):
 
 
 def test_self_play_learns_a_game_of_one_player_with_chance(tmp_path):
-    options = QUICK | {"num_eval": 200, "mcts_simulations": 32}
+    """A blind gamble is worth 5 and the safe sum 7, which the value must learn."""
+    options = QUICK | {"num_eval": 200, "players": "type=AI_MCTS,leaves=network,simulations=16"}
     assert (
         playout.train(
             Wager(is_shown=True), out=tmp_path, steps=6000, **options

@@ -18,7 +18,7 @@ def read(text):
     ("text", "to_move"),
     [
         ("(;SZ[9]HA[2]AB[cc][gg];W[ee];B[];W[tt];B[dd])", 2),
-        ("(;SZ[9]AB[aa:cb]AW[ac:cc][da:db]PL[W];W[ee];W[ff];B[ge])", 2),
+        ("(;SZ[9]AB[aa:cb]AW[ac:bc][da:db]PL[W];W[ee];W[ff];B[ge])", 2),
         ("(;SZ[9];B[ee](;W[cc](;B[gg])(;B[aa]))(;W[bb]))", 2),
         ("(;SZ[9]AB[cc][gg])", 2),
         ("(;SZ[9]AB[cc][gg]PL[B])", 1),
@@ -91,7 +91,7 @@ def test_an_unreadable_record_gives_its_move_and_reason(text, move, reason):
 
 @given(
     stones=st.dictionaries(st.integers(0, 80), st.integers(1, 2), max_size=5),
-    moves=st.lists(st.builds(Event, st.integers(0, 81), st.integers(1, 2)), max_size=20),
+    moves=st.lists(st.builds(Event, st.integers(0, 81), st.integers(1, 2), st.just(True)), max_size=20),
     to_move=st.integers(1, 2),
     komi=st.none() | st.integers(-40, 40).map(lambda halves: halves / 2),
 )

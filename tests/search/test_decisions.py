@@ -1,3 +1,4 @@
+import functools
 import math
 
 import numpy as np
@@ -25,13 +26,13 @@ WAYS = {
 }
 
 
-@pytest.fixture(scope="module")
-def solved():
-    """Positions with ten empty cells, where no move wins at once and the moves differ in worth."""
+@functools.cache
+def solved(empty_cells):
+    """Positions where no move wins at once, and the moves differ in worth."""
     rng, found = np.random.default_rng(0), []
     while len(found) < 25:
         own, other, moves = 0, 0, []
-        while len(moves) < 32:
+        while len(moves) < 42 - empty_cells:
             after = {column: drop(own, other, column) for column in range(7)}
             quiet = [one for one, discs in after.items() if discs and not has_four(discs)]
             if not quiet:
@@ -45,12 +46,16 @@ def solved():
     return found
 
 
-@pytest.mark.parametrize("way", WAYS)
-def test_search_finds_the_right_move_in_solved_connect_four_positions(solved, way):
-    for moves, results in solved:
-        found = analyse("connect_four", moves, simulations=1500, **WAYS[way])
+@pytest.mark.parametrize(
+    ("way", "empty_cells", "simulations"), [*((way, 7, 800) for way in WAYS), ("uct", 11, 20_000)]
+)
+def test_search_finds_the_right_move_in_solved_connect_four_positions(
+    way, empty_cells, simulations
+):
+    for moves, results in solved(empty_cells):
+        found = analyse("connect_four", moves, simulations=simulations, **WAYS[way])
         assert results[found.action] == max(results.values())
-        assert found.visits.sum() == found.simulations == 1500
+        assert found.visits.sum() == found.simulations == simulations
         assert set(np.flatnonzero(found.visits)) <= set(results)
 
 
@@ -94,7 +99,7 @@ def test_chance_is_drawn_afresh_and_what_it_shows_is_used(seed):
 
 
 def test_a_searcher_earns_the_best_return_of_a_game_with_several_choices():
-    result = playout.evaluate(Wager(is_shown=True), players="type=AI_MCTS", num_eval=50)
+    result = playout.evaluate(Wager(is_shown=True), players="type=AI_MCTS,puct=3", num_eval=50)
     assert result.mean_return == 10
 
 

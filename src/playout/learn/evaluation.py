@@ -60,7 +60,7 @@ def evaluate(
     sections = deal_out({**SECTIONS, "game": game_class}, options, defaults)
     match, machine, sampler, _, saving, game = sections.values()
     assert isinstance(game, Game)
-    trust.vet_players(game.players, "players", are_stored=are_stored)
+    trust.vet_players(game.lineup(), "players", are_stored=are_stored)
     has_network = checkpoint is not None or policy is not None
     lineup, actors = _lineup(game, flags, has_network, are_stored), {}
     if checkpoint is not None:
@@ -103,8 +103,8 @@ def _lineup(
     searchers = [place for place, player in enumerate(lineup) if player.type == AI_MCTS]
     if flags and not searchers:
         raise PlayoutError(f"{min(flags)} was given, but no player is of type {AI_MCTS}.")
-    given = parse_players(game.players)
     for place in searchers:
+        given = parse_players(game.players)  # As yet without the game's own defaults.
         player = given[place % len(given)].replace(name=lineup[place].name)
         if has_network and not any(one.needs_network and not one.load for one in lineup):
             player = player if player.load else with_defaults(player, {"mcts_leaves": "network"})

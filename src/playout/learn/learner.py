@@ -133,7 +133,9 @@ class Learner:
         for key, tensor in checkpoint.tensors.items():
             if key.startswith("optimiser."):
                 _, index, name = key.split(".")
-                moments.setdefault(int(index), {})[name] = tensor
+                # Fused Adam walks a weight and its moments in memory order, which must agree.
+                like = self._weights[int(index)] if tensor.ndim else tensor
+                moments.setdefault(int(index), {})[name] = torch.empty_like(like).copy_(tensor)
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
         for name, stream in self._streams().items():
             state = checkpoint.tensors[f"random.{name}"]

@@ -173,7 +173,7 @@ def _vet_players(config: RunConfig, plan: Plan, given: Mapping[str, Any]) -> Non
         if section in config.sections:
             players = getattr(config.sections[section], flag)
             is_inherited = flag not in given and players == stored.get(section, {}).get(flag)
-            trust.vet_players(players, flag, are_stored=is_inherited)
+            trust.vet_players(players or config.game.lineup(), flag, are_stored=is_inherited)
 
 
 def _check_unchanged(config: RunConfig, checkpoint: Checkpoint) -> None:

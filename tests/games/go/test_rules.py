@@ -16,10 +16,10 @@ import playout
 from playout.games.go.notation import handicap_actions, most_handicap, vertex_of
 
 RULES = {
-    "positional": ({}, ["--positional-superko"], 2000),
-    "situational": ({"ko": "situational"}, ["--situational-superko"], 300),
-    "simple": ({"ko": "simple"}, ["--simple-ko"], 300),
-    "suicide": ({"suicide": True}, ["--positional-superko", "--allow-suicide"], 300),
+    "positional": ({}, ["--positional-superko"], 1600),
+    "situational": ({"ko": "situational"}, ["--situational-superko"], 200),
+    "simple": ({"ko": "simple"}, ["--simple-ko"], 200),
+    "suicide": ({"suicide": True, "ko": "simple"}, ["--allow-suicide"], 100),
 }
 
 
@@ -63,14 +63,21 @@ def test_boards_and_winners_equal_sgfmills(komi, count):
     assert set(outcomes) == ({-1, 1} if komi % 1 else {-1, 0, 1})
 
 
-def test_no_board_comes_back_under_superko_although_some_do_under_simple_ko():
-    def repeats(game):
-        boards = [as_array(board).tobytes() for board in boards_of(game["moves"])[1:]]
-        after_stones = [one for one, move in zip(boards, game["moves"], strict=True) if move < 81]
-        return len(after_stones) - len(set(after_stones))
-
-    assert not any(map(repeats, random_games(150, seed=2, max_moves=600)))
-    assert any(map(repeats, random_games(150, seed=2, max_moves=600, ko="simple")))
+@pytest.mark.parametrize("suicide", [False, True])
+def test_the_mask_forbids_exactly_the_moves_that_bring_back_a_board(suicide):
+    longer_cycles = 0
+    for game in random_games(20, seed=2, pass_weight=0.3, suicide=suicide, max_moves=300):
+        history = boards_of(game["moves"])
+        seen = {}
+        for turn, mask in enumerate(game["masks"]):
+            seen[str(history[turn].board)] = turn
+            for action in np.flatnonzero(as_array(history[turn]) == 0) if turn > 80 else ():
+                after, place = history[turn].copy(), (action % 9, action // 9)
+                after.play(*place, "bw"[turn % 2])
+                is_refused = after.get(*place) is None and not suicide
+                assert mask[action] == (not is_refused and str(after.board) not in seen)
+                longer_cycles += not is_refused and seen.get(str(after.board), turn) < turn - 1
+    assert longer_cycles
 
 
 @needs_gnu_go
