@@ -4,12 +4,15 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from playout.common.errors import PlayoutError
 from playout.common.options import Count, checked
+
+if TYPE_CHECKING:
+    from playout.games.entities import EntitySet
 
 TUPLE_MARK = "#"
 """A record whose fields are named #0, #1, ... reaches batches as a tuple."""
@@ -28,6 +31,8 @@ class Observation:
     """Parts whose numbers are labels and not amounts, each as (path, lowest, count)."""
     is_history: bool = field(default=False, compare=False)
     """The first axis holds the latest frames, oldest first, so windows can store each just once."""
+    sets: "tuple[EntitySet, ...]" = ()
+    """The sets of objects that the record holds, if `playout.entities` made it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(
@@ -38,6 +43,8 @@ class Observation:
             raise PlayoutError("An Observation with is_history needs a first axis, of frames.")
 
     def __str__(self) -> str:
+        if self.sets:
+            return " and ".join(map(str, self.sets))
         labels = "".join(f" of {count} labels" for _, _, count in self.categories)
         return _described(np.dtype((self.dtype, self.shape))) + labels
 

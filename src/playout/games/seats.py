@@ -81,20 +81,27 @@ def win(state: Record, winner: int) -> None:
 
 @rule
 def spawn(state: Record, population: int) -> int:
-    """Begin a life in the first vacant seat and return it, or NOBODY if there is none.
-
-    A seat whose agent died in this step is not vacant yet: its last observation is still due.
-    """
-    for index in range(len(state.seats)):
-        seat = state.seats[index]
-        if not seat.alive and seat.ending == Ending.NONE:
-            seat.alive = True
-            seat.population = population
-            seat.entity = state.births
-            state.births += 1
-            return index
+    """Begin a life in the first vacant seat and return it, or NOBODY if there is none."""
+    for seat in range(len(state.seats)):
+        if is_vacant(state, seat):
+            spawn_at(state, seat, population)
+            return seat
     state.overflows += 1
     return NOBODY
+
+
+@rule(inline=True)
+def is_vacant(state: Record, seat: int) -> bool:
+    """A seat whose agent died in this step is not vacant yet: its last observation is still due."""
+    return not state.seats[seat].alive and state.seats[seat].ending == Ending.NONE
+
+
+@rule(inline=True)
+def spawn_at(state: Record, seat: int, population: int) -> None:
+    """Begin a life in a vacant seat of the game's own choice."""
+    newborn = state.seats[seat]
+    newborn.alive, newborn.population, newborn.entity = True, population, state.births
+    state.births += 1
 
 
 @rule(inline=True)

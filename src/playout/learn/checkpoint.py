@@ -23,8 +23,10 @@ from playout.batching.params import Params
 from playout.common.errors import PlayoutError
 from playout.common.files import write_atomically
 from playout.games import registry
+from playout.games.action_tree import ActionTree
 from playout.games.contract import Game
-from playout.games.layout import Continuous, Discrete, Observation, Role
+from playout.games.entities import set_from_json, set_to_json
+from playout.games.layout import Action, Continuous, Discrete, Observation, Role
 from playout.games.outside.game import PythonGame
 
 FORMAT = 1
@@ -57,8 +59,9 @@ class Checkpoint:
                 low,
                 high,
                 categories=tuple(map(tuple, view["categories"])),
+                sets=tuple(map(set_from_json, view.get("sets", ()))),
             ),
-            Discrete(*action["sizes"]) if "sizes" in action else Continuous(**action),
+            _action_from_json(action),
             stored["num_seats"],
             stored["num_populations"],
         )
@@ -97,11 +100,24 @@ def describe_params(params: Params) -> dict[str, Any]:
             "shape": view.shape,
             "dtype": dtype_to_descr(view.dtype),
             "categories": view.categories,
+            **({"sets": list(map(set_to_json, view.sets))} if view.sets else {}),
         },
-        "action": {"sizes": action.sizes} if isinstance(action, Discrete) else vars(action),
+        "action": _action_to_json(action),
         "num_seats": params.num_seats,
         "num_populations": params.num_populations,
     }
+
+
+def _action_to_json(action: Action) -> dict[str, Any]:
+    if isinstance(action, ActionTree):
+        return {"tree": action.to_json()}
+    return {"sizes": action.sizes} if isinstance(action, Discrete) else vars(action)
+
+
+def _action_from_json(stored: Mapping[str, Any]) -> Action:
+    if "tree" in stored:
+        return ActionTree.from_json(stored["tree"])
+    return Discrete(*stored["sizes"]) if "sizes" in stored else Continuous(**stored)
 
 
 def observation_limits(params: Params) -> dict[str, np.ndarray]:
