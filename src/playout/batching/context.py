@@ -235,7 +235,8 @@ class GameContext:
         for seat in range(self.pool.seats):
             check_seating(self.pool, self._routes, seat, lineup[seat % len(lineup)])
         with self._changing_players():
-            self.pool.lineups[games] = [self.pool.enrol(player) for player in lineup]
+            numbers = [self.pool.enrol(player) for player in lineup]
+            self.pool.lineups[games] = np.resize(numbers, self.pool.seats)
 
     def configure(self, ids: ArrayLike, **options: Any) -> None:
         """Give the games `ids` options that differ from `game`'s, from their next episode on."""

@@ -42,6 +42,8 @@ class Facts:
     seats: int = 1
     populations: int = 0
     """Above 0, agents are born and die during an episode, each in one of this many populations."""
+    seats_by_population: bool = False
+    """Seat i only ever holds population i % populations, so each can have a player of its own."""
     takes_turns: bool = False
     """Only one seat is ever asked at a time."""
     has_winner: bool = False
@@ -83,6 +85,9 @@ class Rules(Facts):
     """Working space, which carries nothing from one call to the next."""
     prune: Callable[..., None] | None = None
     """`prune(state, seat, mask)` clears the legal actions that a search need not try."""
+    note: Callable[..., None] | None = None
+    """`note(state, seat, out)` sets the fields of `notes` in the record of an ended life."""
+    notes: np.dtype = NOTHING
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -175,7 +180,13 @@ class Game(Options, ABC):
         """Return `players`, by default the game's own, checked and named."""
         parsed = parse_players(self.players if players is None else players)
         seats = self.facts.seats
-        if len(parsed) not in (1, seats):
+        if self.facts.seats_by_population:
+            if self.facts.populations % len(parsed):
+                raise PlayoutError(
+                    f"{self.title} has {self.facts.populations} population(s), which "
+                    f"{len(parsed)} players cannot share equally."
+                )
+        elif len(parsed) not in (1, seats):
             raise PlayoutError(
                 f"{self.title} has {seats} seat(s), but {len(parsed)} players were "
                 "given. Give one for each seat, or one for all."

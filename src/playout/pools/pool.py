@@ -105,7 +105,7 @@ class Pool(ABC):
         lineup = game.lineup()
         roles = (game.role_of(seat, player) for player in lineup for seat in range(self.seats))
         self.roles: tuple[Role, ...] = tuple(dict.fromkeys(roles))
-        self.lineups[:] = [self.enrol(player) for player in lineup]
+        self.lineups[:] = np.resize([self.enrol(player) for player in lineup], self.seats)
 
     @property
     @abstractmethod
