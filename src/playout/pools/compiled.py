@@ -14,8 +14,10 @@ from playout.common.errors import PlayoutError
 from playout.common.options import create, values_of
 from playout.compiler import link
 from playout.compiler.build import Mode, build
+from playout.games.action_tree import ActionTree
 from playout.games.canvas import Canvas
-from playout.games.contract import CompiledGame
+from playout.games.contract import CompiledGame, Rules
+from playout.games.entities import Roster
 from playout.games.layout import Role
 from playout.games.players import AI_RANDOM, Player, numeric_settings
 from playout.games.records import as_bytes, fields_of, record
@@ -40,6 +42,7 @@ FAULTS = {
     Fault.NOBODY_ASKED: "the episode goes on, but no seat was asked to act (see playout.ask)",
     Fault.BAD_REWARD: "seat {seat} earned a reward that is not a finite number",
     Fault.BAD_POPULATION: "seat {seat} was spawned into a population that the game does not have",
+    Fault.FOREIGN_SEAT: "seat {seat} was given to another population, despite seats_by_population",
 }
 
 
@@ -65,7 +68,7 @@ class CompiledPool(Pool):
             ledgers=np.zeros(self.num_games, LEDGER),
             accounts=np.zeros(size, ACCOUNT),
             slots=self.board.slots,
-            log=np.zeros((self.num_games, room), EPISODE),
+            log=np.zeros((self.num_games, room), _log_entry(rules)),
             final_states=np.zeros((self.num_games, room * options.keep_states), state),
             configs=np.array([rules.config], (np.void, rules.config.dtype)),
             seatings=np.concatenate([self._seating(player) for player in self.players]),
@@ -113,8 +116,9 @@ class CompiledPool(Pool):
         if not self.options.keep_states:
             return episodes
         states = logged_episodes(self.tables.final_states, logged, games)
-        fuller = np.zeros(len(episodes), record(**fields_of(EPISODE), state=states.dtype))
-        fuller[list(fields_of(EPISODE))], fuller["state"] = episodes, states
+        fields = fields_of(episodes.dtype)
+        fuller = np.zeros(len(episodes), record(**fields, state=states.dtype))
+        fuller[list(fields)], fuller["state"] = episodes, states
         return fuller
 
     def resign(self, games: Indices, seats: Indices) -> None:
@@ -282,8 +286,22 @@ def with_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values, values.reshape(len(values), -1).view(np.uint8)
 
 
+def _log_entry(rules: Rules) -> np.dtype:
+    if rules.note is None:
+        return EPISODE
+    if taken := fields_of(rules.notes).keys() & {*fields_of(EPISODE), "state"}:
+        raise PlayoutError(f"Every life's record has the field {min(taken)!r}; rename your note.")
+    return record(**fields_of(EPISODE), **fields_of(rules.notes))
+
+
 def _check_roles(roles: tuple[Role, ...]) -> None:
     for role in roles:
+        for leaf in role.action.leaves if isinstance(role.action, ActionTree) else ():
+            if isinstance(leaf.argument, Roster) and leaf.argument not in role.observation.sets:
+                raise PlayoutError(
+                    f"The leaf {leaf.branch}.{leaf.name} points at the roster "
+                    f"{leaf.argument.name}, which is not in the role's observation."
+                )
         if not role.observation.shape and role.observation.dtype.names is None:
             raise PlayoutError("A compiled game's observation needs a shape, such as (1,).")
     if len({(role.action.dtype, role.action.shape) for role in roles}) > 1:

@@ -46,7 +46,25 @@ def observer(role: Role, sheet: int) -> Rule:
             raw[slot, index] = 0
         observe(*(state, seat, values[slot], config, scratch)[:count])
 
-    return show
+    @rule(inline=True)
+    def show_entities(views: Any, slot: int, state: Any, seat: int, config: Any, work: Any) -> None:
+        show(views, slot, state, seat, config, work)
+        views[sheet][0][slot].population = state.seats[seat].population
+
+    return show_entities if role.observation.sets else show
+
+
+def note_taker(note: Rule | None) -> Rule:
+    """Return a rule that, given (state, seat, entry, config, scratch), writes the game's notes."""
+    if note is None:
+        return _no_script
+    count = argument_count(note, "note", "state", "seat", "out")
+
+    @rule(inline=True)
+    def take_notes(state: Record, seat: int, entry: Record, config: Any, scratch: Any) -> None:
+        note(*(state, seat, entry, config, scratch)[:count])
+
+    return take_notes
 
 
 def masker(role: Role, sheet: int) -> Rule:

@@ -38,6 +38,7 @@ class Fault(IntEnum):
     NOBODY_ASKED = 2
     BAD_REWARD = 3
     BAD_POPULATION = 4
+    FOREIGN_SEAT = 5
 
 
 LEDGER = record(
@@ -103,7 +104,8 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
     play_script = dispatch.script_player(rules.scripts)
     copy_action, fold_action = dispatch.action_rules(roles[0])
     seats, populations, has_chance = rules.seats, rules.populations, rules.has_chance
-    can_resign = rules.is_duel
+    can_resign, by_population = rules.is_duel, rules.seats_by_population
+    take_notes = dispatch.note_taker(rules.note)
 
     @rule(inline=True)
     def let_scripts_choose(t: Tables, game: Index, scratch: Record) -> None:
@@ -137,6 +139,8 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                 begin_life(state, seat, account, row, ledger)
                 if not 0 <= seat.population < max(populations, 1):
                     report(ledger, Fault.BAD_POPULATION, index)
+                if by_population and seat.population != index % max(populations, 1):
+                    report(ledger, Fault.FOREIGN_SEAT, index)
             if not math.isfinite(seat.reward):
                 report(ledger, Fault.BAD_REWARD, index)
             account.unpaid += seat.reward
@@ -146,6 +150,7 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                 if account.open and t.keep_final:
                     show(account.role, (t.final_views, slot, state, index, config, scratch))
                 close_row(account, row, ending)
+                take_notes(state, index, t.log[game, ledger.logged], config, scratch)
                 log_life(t, game, index, ending)
                 account.living = False
             elif seat.must_act:
