@@ -1,0 +1,1 @@
+"""A survival world of many agents, after Neural MMO."""
