@@ -1,11 +1,13 @@
 """The network plays, and learns from windows of what it has just done."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
+from playout.batching.life_log import LIFE_INPUTS, LifeLog
 from playout.common.errors import PlayoutError
 from playout.games.layout import Continuous
 from playout.games.players import AI_NN
@@ -13,6 +15,7 @@ from playout.learn.experience import Experience
 from playout.learn.learner import Learner
 from playout.learn.match import rotate_seats
 from playout.learn.network import each
+from playout.learn.populations import chosen_policy, notes_of
 
 _WORTH_TWO_COHORTS = 128
 
@@ -24,6 +27,8 @@ class Windows(Experience):
         learners = [player for player in lineup if player.type == AI_NN]
         if not learners:
             raise PlayoutError(f"Training needs a player of type {AI_NN}; players has none.")
+        if any(chosen_policy(player) is not None for player in learners):
+            raise PlayoutError("A player's policy key is for evaluation: all populations learn.")
         if not game.facts.needs_actions:
             raise PlayoutError(
                 f"list_file and the method {method.name} do not go together: records are learned "
@@ -33,8 +38,9 @@ class Windows(Experience):
         inputs = ["s", "rv", *method.cls.inputs]
         # Two cohorts overlap games and network, but for few games the extra calls cost more.
         actor_size = streams if streams < _WORTH_TWO_COHORTS else math.ceil(streams / 2)
+        seen = ["s", "legal", *(LIFE_INPUTS if game.facts.populations else ())]
         groups = {
-            "actor": Group(batchsize=actor_size, reply=["a", "pi", "V", "rv"]),
+            "actor": Group(batchsize=actor_size, input=seen, reply=["a", "pi", "V", "rv"]),
             "train": Group(batchsize=options.batchsize or streams, T=options.T, input=inputs),
         }
         context = self._context(game, groups)
@@ -47,9 +53,20 @@ class Windows(Experience):
         if is_greedy and isinstance(context.params.action, Continuous):
             raise PlayoutError("greedy and continuous actions do not go together in training.")
         self._watched = next(n for n, player in enumerate(context.players) if player.type == AI_NN)
-        context.reg_callback("actor", learner.act)
         context.reg_callback("train", self._learn)
-        context.on_episodes(self._count)
+        self._lives = LifeLog(context, self._count) if context.game.facts.populations else None
+        if self._lives is None:
+            context.reg_callback("actor", learner.act)
+            context.on_episodes(self._count)
+        else:
+            context.reg_callback("actor", self._lives.watching(learner.act))
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {} if self._lives is None else {"lives": self._lives.totals}
+
+    def load_state(self, state: Mapping[str, np.ndarray]) -> None:
+        if self._lives is not None and "lives" in state:
+            self._lives.totals[:] = state["lives"]
 
     def _learn(self, batch: Batch) -> None:
         self.tally.add("lag", self._learner.updates - batch["rv"][:-1].float().mean())
@@ -60,3 +77,16 @@ class Windows(Experience):
     def _count(self, episodes: np.ndarray) -> None:
         own = episodes[episodes["player"] == self._watched]
         self.tally.add_episodes(own, has_winner=self.config.game.facts.has_winner)
+        if self._lives is not None:
+            self._count_lives(own)
+
+    def _count_lives(self, lives: np.ndarray) -> None:
+        columns = {f"mean_{name}": lives[name] for name in notes_of(self.config.game)}
+        columns["mean_value"] = lives["mean_value"][np.isfinite(lives["mean_value"])]
+        if self.config.game.facts.populations > 1:
+            for population in np.unique(lives["population"]):
+                own = lives["population"] == population
+                columns[f"mean_length_{population}"] = lives["length"][own]
+        for name, values in columns.items():
+            if len(values):
+                self.tally.add(name, values.sum(), len(values))
