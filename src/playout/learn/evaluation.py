@@ -16,7 +16,7 @@ from playout.games.registry import AnyGame
 from playout.learn import trust
 from playout.learn.checkpoint import Checkpoint
 from playout.learn.machine import Machine
-from playout.learn.match import Actor, Match, Saving, derive_seed, one_for_each_seat, play
+from playout.learn.match import Actor, Match, Saving, Watcher, derive_seed, one_for_each_seat, play
 from playout.learn.policy import Policy, stored_network
 from playout.learn.prediction import predict
 from playout.learn.run_folder import open_checkpoint
@@ -38,6 +38,7 @@ def evaluate(
     *,
     policy: Actor | None = None,
     model: str | type | None = None,
+    watch: Watcher | None = None,
     **options: Any,
 ) -> Any:
     """Play `num_eval` games, and return the figures from the first-named player's side.
@@ -49,6 +50,7 @@ def evaluate(
             game options and players are the defaults.
         policy: a callback that serves those players instead.
         model: your own model's class or `file.py:Name`, for a run that was trained elsewhere.
+        watch: a hook for callers that want more of the games than these figures.
         options: the flags of `playout eval`, the game's among them.
     """
     checkpoint = None if load is None else open_checkpoint(load)
@@ -88,7 +90,7 @@ def evaluate(
         actors[player.name] = Policy(network, sampler, derive_seed(match.seed, place))
     game = dataclasses.replace(game, players=lineup)
     if not isinstance(game, Go) or not game.list_file:
-        return play(game, actors, match, machine, saving)
+        return play(game, actors, match, machine, saving, watch)
     judged = actors[lineup[0].name]
     if not isinstance(judged, Policy) or saving.save_sgf is not None:
         raise PlayoutError("list_file judges the network of a run: it takes no policy or save_sgf.")

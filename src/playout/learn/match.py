@@ -10,18 +10,22 @@ import numpy as np
 
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
+from playout.batching.life_log import LIFE_INPUTS
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import Count, NumGames, Options, Range, Seed
 from playout.games.contract import Game
 from playout.games.players import AI_NN, Player, format_players
 from playout.learn.machine import Machine
 from playout.learn.policy import Policy
+from playout.learn.populations import by_own_policies
 from playout.learn.results import Evaluation, summarise
 from playout.learn.threads import acting_threads, torch_threads
 from playout.records.saving import SgfSaver
 from playout.search.options import options_of
 
 Actor = Callable[[Batch], Mapping[str, Any]]
+Watcher = Callable[[GameContext, Mapping[str, Actor]], Mapping[str, Actor]]
+"""Is shown a match's context before it runs, and returns the actors that are to play."""
 
 _MOST_LEAVES = 256  # In one batch; larger ones fall out of a processor's cache.
 FIRST_EVALUATION_STREAM = 2**40
@@ -67,6 +71,7 @@ def play(
     match: Match,
     machine: Machine,
     saving: Saving | None = None,
+    watch: Watcher | None = None,
 ) -> Evaluation:
     """Play a match in which `actors`, by player name, answer for those who need a network."""
     game = dataclasses.replace(game, players=one_for_each_seat(game))
@@ -80,7 +85,7 @@ def play(
     if match.side not in (None, *names):
         raise unknown("side", match.side, names)
     side = names.index(match.side or names[0])
-    groups = {player.name: _group(player, slots) for player in lineup if player.name in actors}
+    groups = {one.name: _group(game, one, slots) for one in lineup if one.name in actors}
     saving = saving or Saving()
     networks = [actor.network for actor in actors.values() if isinstance(actor, Policy)]
     threads = [acting_threads(network, machine.torch_threads) for network in networks]
@@ -98,7 +103,8 @@ def play(
     )
     with context, torch_threads(1 if set(threads) == {1} else machine.torch_threads):
         rotate_seats(context)
-        for name, actor in actors.items():
+        actors = by_own_policies(game, actors)
+        for name, actor in (actors if watch is None else watch(context, actors)).items():
             answer = functools.partial(_answer, actor, longest)
             context.reg_callback(name, answer if groups[name].acts else _valuer(actor))
         saving.attach(context)
@@ -114,9 +120,11 @@ def play(
     return summarise(np.concatenate(finished), game.facts, format_players(lineup))
 
 
-def _group(player: Player, slots: int) -> Group:
+def _group(game: Game, player: Player, slots: int) -> Group:
     if player.type == AI_NN:
         size, inputs = max(slots // 2, 1), ["s", "legal", "seq"]
+        if game.facts.populations:
+            size, inputs = size * game.facts.seats, [*inputs, *LIFE_INPUTS]
         return Group(batchsize=size, input=inputs, reply=["a"], player=player.name)
     size = min(slots * options_of(player).leaves_at_once, _MOST_LEAVES)
     return Group(batchsize=size, reply=["pi", "V"], player=player.name)
