@@ -9,6 +9,7 @@ import numpy as np
 from playout.checks.findings import Broken, CheckOptions, differences
 from playout.common.errors import PlayoutError
 from playout.compiler.build import Mode
+from playout.games.action_tree import ActionTree
 from playout.games.contract import CompiledGame
 from playout.games.layout import Observation, Role
 from playout.games.players import AI_NN, AI_RANDOM
@@ -94,6 +95,7 @@ def rules_run(game: CompiledGame, options: CheckOptions) -> None:
         for role, sheet in trial.pool.board.sheets.items():
             seen = sheet.s[trial.asking(role)]
             _check_observations(seen, role.observation)
+            _check_entities(seen, sheet.legal[trial.asking(role)], role)
             shows_something |= bool((seen != np.zeros_like(seen)).any())
         if not game.rules.has_winner and trial.pool.episodes(trial.games)["outcome"].any():
             raise Broken("A rule calls playout.win, so the game must declare has_winner=True.")
@@ -202,6 +204,14 @@ def _check_observations(values: np.ndarray, declared: Observation) -> None:
             f"The observation holds {values[first]} at {list(first[1:])}, which is not finite or "
             "lies outside the low and high that it declares."
         )
+
+
+def _check_entities(seen: np.ndarray, legal: np.ndarray, role: Role) -> None:
+    for declared in role.observation.sets:
+        if misfit := declared.misfit(seen[declared.name]):
+            raise Broken(f"In the observation, {misfit}.")
+    for leaf in role.action.dangling(seen, legal) if isinstance(role.action, ActionTree) else ():
+        raise Broken(f"The mask lets {leaf} point at a row of its roster that is not present.")
 
 
 RULE_CHECKS = (
