@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 from playout.adapters.registration import register_games
 from playout.common.errors import GameError, PlayoutError
 from playout.common.options import Range
+from playout.games.action_tree import ActionTree, Facing
 from playout.games.contract import CompiledGame, Rules
+from playout.games.entities import Amount, Grid, Label, Roster, entities
 from playout.games.layout import Continuous, Discrete, Observation, Role
 from playout.games.outside.simulator import Simulator
 from playout.games.players import Player, PlayerSettings
@@ -17,7 +19,18 @@ from playout.games.random import chance, randint, uniform
 from playout.games.records import filled, record
 from playout.games.registry import make
 from playout.games.rule import rule
-from playout.games.seats import NOBODY, ask, die, earn, finish, spawn, truncate, win
+from playout.games.seats import (
+    NOBODY,
+    ask,
+    die,
+    earn,
+    finish,
+    is_vacant,
+    spawn,
+    spawn_at,
+    truncate,
+    win,
+)
 from playout.games.symmetry import Symmetries
 
 if TYPE_CHECKING:
@@ -27,9 +40,13 @@ if TYPE_CHECKING:
     from playout.adapters.vector import make_vec
     from playout.batching.context import GameContext
     from playout.batching.group import Batch, Group
+    from playout.batching.life_log import LifeLog
+    from playout.batching.packets import Reassembler, pack
     from playout.learn.evaluation import evaluate
     from playout.learn.policy import load_policy
+    from playout.learn.tournament import tournament
     from playout.learn.training import train
+    from playout.learn.visit_maps import visit_map
 
 _LAZY = {
     "analyse": "playout.adapters.analysis",
@@ -42,23 +59,36 @@ _LAZY = {
     "evaluate": "playout.learn.evaluation",
     "load_policy": "playout.learn.policy",
     "train": "playout.learn.training",
+    "LifeLog": "playout.batching.life_log",
+    "pack": "playout.batching.packets",
+    "Reassembler": "playout.batching.packets",
+    "tournament": "playout.learn.tournament",
+    "visit_map": "playout.learn.visit_maps",
 }
 
 __all__ = [
     "NOBODY",
+    "ActionTree",
+    "Amount",
     "Batch",
     "CompiledGame",
     "Continuous",
     "Discrete",
+    "Facing",
     "GameContext",
     "GameError",
+    "Grid",
     "Group",
+    "Label",
+    "LifeLog",
     "Observation",
     "Player",
     "PlayerSettings",
     "PlayoutError",
     "Range",
+    "Reassembler",
     "Role",
+    "Roster",
     "Rules",
     "Simulator",
     "Symmetries",
@@ -67,21 +97,27 @@ __all__ = [
     "chance",
     "die",
     "earn",
+    "entities",
     "evaluate",
     "filled",
     "finish",
+    "is_vacant",
     "load_policy",
     "make",
     "make_pettingzoo",
     "make_sb3",
     "make_vec",
+    "pack",
     "randint",
     "record",
     "rule",
     "spawn",
+    "spawn_at",
+    "tournament",
     "train",
     "truncate",
     "uniform",
+    "visit_map",
     "win",
 ]
 

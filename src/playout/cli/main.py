@@ -12,6 +12,8 @@ from playout.common.errors import PlayoutError, unknown
 COMMANDS = {
     "train": "Train an agent, then evaluate it.",
     "eval": "Play exactly N games between networks, searches and scripts.",
+    "tournament": "Merge populations into one world, and compare their lifetimes.",
+    "maps": "Draw where the populations of a survival world go.",
     "bench": "Measure throughput on this machine.",
     "check": "Test a game against the contract.",
     "gtp": "Be a Go engine on standard input and output.",
@@ -35,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 def run(arguments: list[str]) -> int:
     name = arguments[0] if arguments else "--help"
     if name in ("-h", "--help"):
-        lines = [f"  {command:<9}{summary}" for command, summary in COMMANDS.items()]
+        lines = [f"  {command:<12}{summary}" for command, summary in COMMANDS.items()]
         print("usage: playout COMMAND [GAME] [FLAGS]\n", *lines, sep="\n")
         print("\n`playout COMMAND GAME --help` lists the flags.")
         return 0

@@ -19,6 +19,7 @@ GAMES = {
     "cartpole": "playout.games.cartpole:CartPole",
     "connect_four": "playout.games.connect_four:ConnectFour",
     "go": "playout.games.go.game:Go",
+    "mmo": "playout.games.mmo.game:MMO",
 }
 FAMILIES = {
     "gym": "playout.games.outside.game:gymnasium_game",

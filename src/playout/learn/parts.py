@@ -22,6 +22,7 @@ REGISTRIES = {
         "small": "playout.learn.models.small:SmallNet",
         "nature": "playout.learn.models.nature:NatureNet",
         "elf_atari": "playout.learn.models.elf_atari:ElfAtariNet",
+        "entity": "playout.learn.models.entity:EntityNet",
     },
     "method": {
         "ppo": "playout.learn.methods.ppo:PPO",
