@@ -14,6 +14,7 @@ from toy_envs import Nested
 from toy_games import Aim, Pond, Relay
 
 import playout
+from playout.adapters.registration import MANY_AGENTS
 from playout.games.registry import GAMES
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # The checkers' advice on style.
@@ -29,7 +30,7 @@ OUR_GAMES = [
 ]
 
 
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("name", sorted(GAMES.keys() - MANY_AGENTS))
 def test_gymnasiums_checker_passes_and_the_picture_follows_the_game(name):
     env = gymnasium.make(f"playout/{name}-v0", render_mode="rgb_array")
     check_env(env.unwrapped)

@@ -4,9 +4,12 @@ import gymnasium
 
 from playout.games.registry import GAMES
 
+MANY_AGENTS = {"mmo"}
+"""No seat of these lasts a whole episode, so only PettingZoo can serve them."""
+
 
 def register_games() -> None:
-    for name in GAMES:
+    for name in sorted(GAMES.keys() - MANY_AGENTS):
         gymnasium.register(
             f"playout/{name}-v0",
             entry_point="playout.adapters.single:PlayoutEnv",
