@@ -1,11 +1,12 @@
 """The survival world as a game. Seat i belongs to population i modulo their number."""
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 from playout.common.errors import PlayoutError
-from playout.common.options import Range
+from playout.common.options import NonNegative, Range
 from playout.games.canvas import Canvas
 from playout.games.contract import CompiledGame, Rules
 from playout.games.layout import Role
@@ -42,6 +43,10 @@ class MMO(CompiledGame):
     """A world ends after this many ticks, and its survivors' lives are truncated at their age."""
     map: Annotated[int, Range(-1, 2**62)] = -1
     """The number of the one map that all worlds have; -1 draws a new map for each."""
+    waste_penalty: NonNegative = 0.0
+    """With `shaped`, the reward lost for each unit of a meal that does not fit in the food bar."""
+    shaped: bool = False
+    """Charge waste_penalty. Training does so by itself; an evaluation does not."""
 
     player_settings = MmoPlayer
     agents: ClassVar[dict[str, str]] = {}
@@ -59,6 +64,7 @@ class MMO(CompiledGame):
                 f"and each needs one of the cap's {self.cap} seats."
             )
         options = {name: getattr(self, name) for name in ("spawn_rate", "max_tick", "map")}
+        options["waste_penalty"] = self.waste_penalty * self.shaped
         return Rules(
             state=state_of(self.cap, populations),
             config=config_of(self.ruleset, **options),
@@ -77,6 +83,9 @@ class MMO(CompiledGame):
             most_decisions=self.max_tick,
             time_unit="ticks",
         )
+
+    def for_training(self) -> "MMO":
+        return dataclasses.replace(self, shaped=True)
 
     def draw(self, state: Record, canvas: Canvas) -> None:
         picture.draw(state, canvas)

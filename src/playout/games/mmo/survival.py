@@ -14,6 +14,7 @@ from playout.games.mmo.world import (
 )
 from playout.games.random import chance
 from playout.games.rule import Record, rule
+from playout.games.seats import earn
 
 MAGE, DEFENSE, CONSTITUTION = Skill.MAGE.value, Skill.DEFENSE.value, Skill.CONSTITUTION.value
 HUNTING, FISHING = Skill.HUNTING.value, Skill.FISHING.value
@@ -31,6 +32,8 @@ def keep_up(state: Record, seat: int, config: Record) -> None:
     if config.has_skills:
         drain(body)
     if harvest(state, body.row, body.column):
+        wasted = max(body.food + serving(training, HUNTING, config) - training.level[HUNTING], 0)
+        earn(state, seat, -config.waste_penalty * wasted)
         body.food = refilled(body.food, training, HUNTING, config)
     if is_shore(state.tiles, body.row, body.column):
         body.water = refilled(body.water, training, FISHING, config)
@@ -48,10 +51,14 @@ def drain(body: Record) -> None:
 
 
 @rule(inline=True)
+def serving(training: Record, skill: int, config: Record) -> int:
+    return training.level[skill] // 2 if config.has_skills else _CLASSIC_MEAL
+
+
+@rule(inline=True)
 def refilled(bar: int, training: Record, skill: int, config: Record) -> int:
     """Return a bar after one meal or drink."""
-    level = training.level[skill]
-    fuller = min(bar + (level // 2 if config.has_skills else _CLASSIC_MEAL), level)
+    fuller = min(bar + serving(training, skill, config), training.level[skill])
     practise(training, skill, _FORAGING_EXPERIENCE * (fuller - bar), config)
     return fuller
 

@@ -74,6 +74,7 @@ MEMORY = record(shore_row="u1", shore_column="u1", heading="u1")  # Of a script.
 CONFIG = record(
     has_skills="?",
     spawn_rate="f8",
+    waste_penalty="f8",
     max_tick="i8",
     map="i8",
     immunity="i4",

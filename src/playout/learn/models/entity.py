@@ -37,7 +37,7 @@ class EntityNet(nn.Module):
         """A trunk and value for each population, or one for all. Embeddings are always shared."""
         width: _Width = 32
         """Units in each hidden layer, for each way that the actions face."""
-        depth: Annotated[int, Range(1, 64)] = 2
+        depth: Annotated[int, Range(1, 64)] = 3
         """Hidden layers in a trunk."""
         grid_width: _Width = 16
         """The embedding of a grid, for each way that the actions face. Most time goes here."""

@@ -21,7 +21,10 @@ def channel_count(declared: EntitySet) -> int:
 
 
 def channels_of(declared: EntitySet, values: Mapping[str, Tensor]) -> Tensor:
-    """Return [A, channels, B] from each attribute's [A, B]: labels one-hot, amounts 0 to 1."""
+    """Return [A, channels, B] from each attribute's [A, B]: labels one-hot, amounts 0 to 2.
+
+    Amounts go by their root, so that one of few, such as the last meal, makes a large difference.
+    """
     first = values[declared.attributes[0][0]]
     shape = (first.shape[0], channel_count(declared), first.shape[1])
     channels, filled = first.new_empty(shape, dtype=torch.float32), 0
@@ -36,7 +39,7 @@ def channels_of(declared: EntitySet, values: Mapping[str, Tensor]) -> Tensor:
             filled += len(labels)
         else:
             shifted = value - limits.low if limits.low else value
-            torch.mul(shifted, 1 / (limits.high - limits.low), out=channels[:, filled])
+            torch.sqrt(shifted * (4 / (limits.high - limits.low)), out=channels[:, filled])
             filled += 1
     return channels
 
@@ -55,30 +58,40 @@ class GridEmbedding(nn.Module):
     With 4 `turns`, the same table is also laid over the grid turned right, down and left.
     """
 
-    nearness: Tensor
-    blur: Tensor
+    focus: Tensor
 
     def __init__(self, grid: Grid, width: int, turns: int) -> None:
         super().__init__()
         self._grid, self._turns, self._width = grid, turns, width
         places = torch.cartesian_prod(*(torch.arange(size) - (size - 1) / 2 for size in grid.shape))
-        # Far cells are many and each matters little, so they start small and learn slowly.
-        nearness = 1 / (1 + places.norm(dim=1))
+        self.register_buffer("focus", _focus(places), persistent=False)
         channels = channel_count(grid)
-        self.register_buffer("nearness", nearness * _GRID_GAIN / nearness.norm(), persistent=False)
         self.table = nn.Parameter(torch.randn(width * channels, len(places)) / _GRID_GAIN)
         self.bias = nn.Parameter(torch.zeros(width))
 
     def forward(self, values: Mapping[str, Tensor]) -> Tensor:
         """Return [N, turns, width]."""
         flat = {key: value.flatten(1) for key, value in values.items()}
-        table = (self.table * self.nearness).view(self._width, -1, *self._grid.shape)
+        table = (self.table @ self.focus).view(self._width, -1, *self._grid.shape)
         tables = torch.cat([table.rot90(-turn, (2, 3)) for turn in range(self._turns)])
         sums = channels_of(self._grid, flat).flatten(1) @ tables.flatten(1).T
         return (sums.unflatten(1, (self._turns, -1)) + self.bias).relu()
 
 
 _GRID_GAIN = 6.0
+_BLUR = 0.25  # Cells, for each cell of distance.
+
+
+def _focus(places: Tensor) -> Tensor:
+    """Return the [cells, cells] map from a table's weights to those that are used.
+
+    Far cells are many and each matters little, so they count for less and share what they learn.
+    """
+    distance = places.norm(dim=1, keepdim=True)
+    spread = (_BLUR * distance).clamp(min=1e-3)
+    blur = (-0.5 * (torch.cdist(places, places) / spread).square()).softmax(1)
+    nearness = 1 / (1 + distance)
+    return blur * nearness * _GRID_GAIN / nearness.norm()
 
 
 class Objects(NamedTuple):
