@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from mmo_scenes import EAST, MAGE, MELEE, NORTH, RANGED, SOUTH, WEST, Scene
+from mmo_scenes import EAST, MAGE, MELEE, NORTH, RANGED, SOUTH, WEST, Scene, world
 
 from playout.games.mmo.world import FIRST, TOP_LEVEL, Skill, Tile, experience_table
 
@@ -59,6 +59,17 @@ def test_upkeep_on_forest_beside_water(ruleset, before, after):
     scene.step()
     assert scene.get(0, *BARS) == after
     assert scene.state.tiles[30, 30] == Tile.SCRUB
+
+
+def test_a_wasted_meal_costs_reward_only_in_training():
+    game = world(waste_penalty=0.5)
+    for played, reward in ((game, 0), (game.for_training(), -0.5 * 3)):
+        scene = Scene((30, 30))
+        scene.pool.tables.configs["waste_penalty"] = played.rules.config.waste_penalty
+        scene.state.tiles[30, 30] = Tile.FOREST
+        scene.set(0, food=30)
+        scene.step()
+        assert (scene.pool.board.slots["r"][scene.seats[0]], *scene.get(0, "food")) == (reward, 31)
 
 
 def test_water_on_a_diagonal_gives_no_drink():

@@ -205,7 +205,7 @@ def test_fighters_shorten_the_lives_of_the_population_that_does_not_fight():
         assert (lives["player"] == lives["population"]).all()
         return [lives["length"][lives["player"] == player].mean() for player in (0, 1)]
 
-    at_peace = lifetimes("type=AI_FORAGER;type=AI_FIGHTER,attacks=false")
+    at_peace = lifetimes("type=AI_FORAGER;type=AI_FORAGER")
     foragers, fighters = lifetimes("type=AI_FORAGER;type=AI_FIGHTER")
     assert foragers < 0.6 * at_peace[0]
     assert fighters > 2 * foragers
