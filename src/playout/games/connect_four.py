@@ -1,13 +1,14 @@
 """Connect Four on the standard board. Row 0 is the bottom, and seat 0 moves first."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from playout.games.canvas import Canvas
 from playout.games.contract import CompiledGame, Rules
 from playout.games.layout import Discrete, Observation, Role
-from playout.games.players import Players
+from playout.games.players import Players, PlayerSettings
 from playout.games.records import record
 from playout.games.rule import Record, rule
 from playout.games.seats import ask, finish, win
@@ -18,6 +19,16 @@ WINNING_LINE = 4
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 EMPTY = 0  # A disc is its seat plus 1.
 DISC_COLOURS = ("#f6f4ee", "#d9453b", "#f2c230")
+
+LINES = np.array(
+    [
+        [(row + up * place, column + right * place) for place in range(WINNING_LINE)]
+        for row, column in np.ndindex(ROWS, COLUMNS)
+        for up, right in DIRECTIONS
+        if row + up * (WINNING_LINE - 1) < ROWS
+        and 0 <= column + right * (WINNING_LINE - 1) < COLUMNS
+    ]
+)
 
 STATE = record(board=("i1", (ROWS, COLUMNS)), heights=("i1", COLUMNS), mover="i1")
 
@@ -66,9 +77,39 @@ def observe(state: Record, seat: int, out: np.ndarray) -> None:
 
 
 @rule
+def observe_threats(state: Record, seat: int, out: np.ndarray) -> None:
+    """Add the cells that can be played, and where each side would get four, or three of four."""
+    playable, fours, threes = 2, 3, 5
+    observe(state, seat, out)
+    for column in range(COLUMNS):
+        if state.heights[column] < ROWS:
+            out[playable, state.heights[column], column] = 1
+    for line in LINES:
+        own = opposing = np.float32(0)
+        for cell in line:
+            own, opposing = own + out[0, cell[0], cell[1]], opposing + out[1, cell[0], cell[1]]
+        if min(own, opposing) == 0 and own + opposing >= 2:
+            plane = (threes if own + opposing == 2 else fours) + int(opposing > 0)
+            for cell in line:
+                out[plane, cell[0], cell[1]] = state.board[cell[0], cell[1]] == EMPTY
+
+
+@rule
 def legal(state: Record, seat: int, mask: np.ndarray) -> None:
     for column in range(COLUMNS):
         mask[column] = state.heights[column] < ROWS
+
+
+ROLES = {
+    name: Role(Observation((planes, ROWS, COLUMNS), "f4", 0, 1), Discrete(COLUMNS), shows, legal)
+    for name, planes, shows in (("discs", 2, observe), ("threats", 7, observe_threats))
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConnectFourPlayer(PlayerSettings):
+    observation: Literal["game", "discs", "threats"] = "game"
+    """This player's planes, where they are not the game's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,19 +118,24 @@ class ConnectFour(CompiledGame):
 
     players: Players = "type=AI_NN;type=AI_RANDOM"
     """The two players, split by ';'. The first one moves first."""
+    observation: Literal["discs", "threats"] = "discs"
+    """Two planes of discs; or those and five more, from which a network learns sooner."""
+
+    player_settings = ConnectFourPlayer
 
     def describe(self) -> Rules:
-        view = Observation((2, ROWS, COLUMNS), "f4", low=0, high=1)
-        role = Role(view, Discrete(COLUMNS), observe, legal)
         return Rules(
             state=STATE,
             start=start,
             step=step,
-            role=role,
+            role=self._role,
             seats=2,
             takes_turns=True,
             has_winner=True,
         )
+
+    def _role(self, seat: int, settings: ConnectFourPlayer) -> Role:
+        return ROLES[self.observation if settings.observation == "game" else settings.observation]
 
     def symmetries(self) -> Symmetries:
         cells, columns = np.arange(ROWS * COLUMNS).reshape(ROWS, COLUMNS), np.arange(COLUMNS)

@@ -89,7 +89,7 @@ class SearchOptions(Options):
             return
         if self.mcts_seconds and not self.mcts_simulations:
             raise PlayoutError("selection=gumbel plans its simulations, so seconds needs both.")
-        for name in ("epsilon", "pseudo_games", "sample_moves"):
+        for name in ("epsilon", "pseudo_games"):
             if getattr(self, PREFIX + name):
                 raise PlayoutError(
                     f"selection=gumbel and {name} do not go together; gumbel_noise gives variety."

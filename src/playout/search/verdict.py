@@ -42,11 +42,10 @@ def give_verdict(tree: Tree, out: Record, pick: int, samples: bool) -> None:
         edge = tree.edges[candidate]
         out.visits[edge.action], out.priors[edge.action] = edge.visits, edge.prior
         out.means[edge.action] = edge.total / max(edge.visits, 1)
+        share = out.policy[edge.action] = edge.visits / root.visits if root.visits else edge.prior
         if is_gumbel:
-            share = math.exp(improved_logit(tree, edge, weight, unvisited) - log_sum)
-        else:
-            share = edge.visits / root.visits if root.visits else edge.prior
-        out.policy[edge.action] = share
+            logit = improved_logit(tree, edge, weight, unvisited)
+            out.policy[edge.action] = math.exp(logit - log_sum)
         out.pi[edge.action] = 1.0 if pick == Pick.UNIFORM_RANDOM else share * samples
         best = candidate if ranks_higher(edge, tree.edges[best]) else best
         likeliest = candidate if edge.prior > tree.edges[likeliest].prior else likeliest

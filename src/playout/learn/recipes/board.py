@@ -56,10 +56,23 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     ),
     (
         {"game": "connect_four", "method": "alphazero"},
-        {"players": _SEARCH_MATCH, "model": "resnet", "minutes": 5.0, "num_games": 256},
-    ),
-    (
-        {"game": "connect_four", "method": "alphazero", "model": "resnet"},
-        {"blocks": 2, "bounded_value": True},
+        {
+            "players": _SEARCH_MATCH,
+            "observation": "threats",
+            "minutes": 10.0,
+            "num_games": 256,
+            "num_eval": 400,
+            "batchsize": 64,
+            "minibatch": 256,
+            "lr": 1e-3,
+            "lr_halving": 1_000_000,
+            "width": 256,
+            "depth": 3,
+            "mcts_sample_moves": 10,
+            # Its games are decided late, so the network must see their ends.
+            "wrong_resignations": 0.0,
+            "log_steps": 50_000,
+            "rate_steps": 250_000,
+        },
     ),
 ]
