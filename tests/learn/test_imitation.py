@@ -31,7 +31,7 @@ def test_the_loss_weighs_the_kth_move_by_one_over_k_and_skips_unknown_results():
         "legal": [[True, True, False]] * 2,
         "offline_a": [[1, 0, 2], [0, 1, 0]],
     }
-    rows |= {"winner": [1.0, 0.0], "r": [-1.0, 0.0]}
+    rows |= {"r": [-1.0, 0.0]}
     batch = {key: torch.tensor(value) for key, value in rows.items()}
     (terms,) = Imitation(value_weight=1).losses(network, batch, torch.Generator())
     first = -math.log(3 / 4) - math.log(2 / 4) / 2 - math.log(8 / 10) / 3 + 1.5**2
@@ -46,7 +46,7 @@ def records(tmp_path_factory):
     folder = tmp_path_factory.mktemp("records")
     for line, length in np.ndindex(9, 3):
         moves = [9 * line + row for row in range(7 + length)]
-        (folder / f"{line}-{length}.sgf").write_bytes(sgf_of(moves, RE="B+R"))
+        (folder / f"{line}-{length}.sgf").write_bytes(sgf_of(moves, RE="B+R", KM=7.5))
     return folder
 
 
@@ -65,6 +65,24 @@ def test_moves_of_held_out_records_are_predicted(run, records):
     trained_on = playout.evaluate("go", run, list_file=records, split="train", torch_threads=1)
     assert dict(again) == dict(found)
     assert found.records + trained_on.records == 27
+
+
+def test_a_test_split_that_holds_trained_records_is_refused(run, records, tmp_path):
+    with pytest.raises(PlayoutError, match="may have trained on"):
+        playout.evaluate("go", run, list_file=records, held_out=0.5)
+    with pytest.raises(PlayoutError, match="may have trained on"):
+        playout.train("go", load=run, out=tmp_path, list_file=records, held_out=0.5)
+
+
+def test_an_analysis_takes_the_runs_game_and_the_networks_own_priors(run):
+    plain, greedy = (playout.load_policy(run, greedy=greedy) for greedy in (False, True))
+    first, second = (
+        playout.analyse("go", [0], network=one, simulations=2) for one in (plain, greedy)
+    )
+    assert len(first.priors) == 82
+    assert (first.priors == second.priors).all()
+    with pytest.raises(PlayoutError, match=r"trained with observation uint8\[18, 9, 9\]"):
+        playout.analyse("connect_four", network=plain)
 
 
 def test_no_backprop_measures_and_changes_no_weight(run, records, tmp_path):

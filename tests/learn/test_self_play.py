@@ -73,7 +73,18 @@ def test_self_play_learns_a_game_of_one_player_with_chance(tmp_path):
     "extra", [{"gate_steps": 400, "gate_games": 6}, {"mcts_selection": "puct"}]
 )
 def test_resuming_and_rating_leave_the_weights_as_they_would_be(tmp_path, extra):
-    options = QUICK | {"channels": 8, "blocks": 1, "replay_size": 700, "rate_games": 2} | extra
+    options = (
+        QUICK
+        | {
+            "model": "resnet",
+            "channels": 8,
+            "blocks": 1,
+            "batchsize": 16,
+            "replay_size": 700,
+            "rate_games": 2,
+        }
+        | extra
+    )
     whole = playout.train("connect_four", out=tmp_path / "a", steps=1500, rate_steps=0, **options)
     playout.train("connect_four", out=tmp_path / "b", steps=900, rate_steps=500, **options)
     parts = playout.train("connect_four", out=tmp_path / "b", resume=True, steps=1500, quiet=True)
@@ -114,6 +125,12 @@ def test_a_loaded_network_goes_to_the_search_that_is_named_first(tmp_path):
     )
     stored = playout.evaluate("connect_four", run, mcts_simulations=5, num_eval=2).players
     assert stored.endswith("network,simulations=5;type=AI_MCTS,name=player1,simulations=1000")
+    timed = playout.evaluate("connect_four", run, mcts_seconds=0.001, num_eval=1).players
+    assert timed.endswith("network,seconds=0.001;type=AI_MCTS,name=player1,simulations=1000")
+    with pytest.raises(PlayoutError, match="do not act on a search"):
+        playout.evaluate("connect_four", run, epsilon=0.1)
+    with pytest.raises(PlayoutError, match="max_decisions=2"):
+        playout.evaluate("connect_four", run, max_decisions=2, mcts_simulations=5, num_eval=2)
 
 
 def test_a_stored_run_from_elsewhere_starts_no_program_and_writes_no_file(tmp_path, monkeypatch):
@@ -139,6 +156,8 @@ def test_a_stored_run_from_elsewhere_starts_no_program_and_writes_no_file(tmp_pa
         ("connect_four", {"mcts_epsilon": 0.2}, "selection=gumbel and epsilon"),
         ("connect_four", {"rate_against": "type=AI_NN"}, "rate_against takes"),
         ("connect_four", {"save_sgf": "games"}, "played games of Go"),
+        ("connect_four", {"greedy": True}, "do not act on a search"),
+        ("connect_four", {"mcts_discount": 0.9}, "games of one seat"),
         (Wager(), {"gate_steps": 5}, "two seats and a winner"),
     ],
 )

@@ -36,7 +36,7 @@ def games():
 def folder(games, tmp_path):
     (tmp_path / "my gämes").mkdir()
     for number, moves in enumerate(games):
-        content = sgf_of(moves, RE=list(RESULTS)[number % 3])
+        content = sgf_of(moves, RE=list(RESULTS)[number % 3], KM=7 * (number < 9))
         (tmp_path / "my gämes" / f"{number:02d}.{'SGF' if number % 2 else 'sgf'}").write_bytes(
             content
         )
@@ -64,7 +64,7 @@ def test_each_row_is_the_recorded_position_with_its_next_moves_under_its_symmetr
         assert batch["offline_a"][row].tolist() == turned[at : at + 3]
         assert batch["legal"][row, turned[at]]
         assert batch["winner"][row] == list(RESULTS.values())[batch["game_record_idx"][row] % 3]
-        assert batch["r"][row] == batch["winner"][row] * (-1) ** at
+        assert batch["r"][row] == batch["winner"][row] * (-1) ** at * (games.index(moves) < 9)
 
 
 def test_a_list_a_folder_and_archives_give_the_same_batches(folder, tmp_path):

@@ -91,7 +91,9 @@ def test_an_unreadable_record_gives_its_move_and_reason(text, move, reason):
 
 @given(
     stones=st.dictionaries(st.integers(0, 80), st.integers(1, 2), max_size=5),
-    moves=st.lists(st.builds(Event, st.integers(0, 81), st.integers(1, 2), st.just(True)), max_size=20),
+    moves=st.lists(
+        st.builds(Event, st.integers(0, 81), st.integers(1, 2), st.just(True)), max_size=20
+    ),
     to_move=st.integers(1, 2),
     komi=st.none() | st.integers(-40, 40).map(lambda halves: halves / 2),
 )

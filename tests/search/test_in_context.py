@@ -5,6 +5,7 @@ import pytest
 
 import playout
 from playout import GameContext, Group, PlayoutError
+from playout.search.options import SearchOptions, defaults_in, options_of, with_defaults
 from playout.search.tree import Status
 
 SEARCHER = "type=AI_MCTS,name=me,leaves=network,simulations=40"
@@ -155,3 +156,10 @@ def test_the_dump_and_the_traces_describe_each_search(tmp_path, cli):
 def test_leaves_and_their_groups_must_match(players, groups, message):
     with pytest.raises(PlayoutError, match=message):
         GameContext(playout.make("connect_four", players=players), groups)
+
+
+def test_a_flag_outranks_the_games_default_also_where_it_is_the_usual_value():
+    go = playout.make("go")
+    player = with_defaults(playout.Player("AI_MCTS"), SearchOptions().changed(go))
+    assert options_of(go.checked_player(player)).mcts_playout == "AI_RANDOM"
+    assert defaults_in(type(go)).mcts_playout == "AI_LIGHT"

@@ -12,9 +12,11 @@ import numpy as np
 from playout.batching import keys
 from playout.batching.replies import LeafReader
 from playout.common.errors import PlayoutError
-from playout.games.contract import CompiledGame
+from playout.common.options import option_types
+from playout.games.contract import CompiledGame, Game
+from playout.games.layout import Role
 from playout.games.players import AI_MCTS, AI_NN, Player
-from playout.games.registry import AnyGame, make
+from playout.games.registry import AnyGame, class_of, make
 from playout.pools.compiled import CompiledPool
 from playout.pools.pool import PoolOptions
 from playout.search import trace
@@ -57,10 +59,11 @@ def analyse(
 
     Args:
         moves: where players take turns, those of all; otherwise those of the game's AI_NN.
-        network: values the leaves, in place of playouts. The result of `load_policy` is one.
+        network: values the leaves, in place of playouts. The result of `load_policy` is one,
+            and gives a game that is only named the options of its run.
         settings: the keys of an AI_MCTS player, such as `simulations`.
     """
-    game = make(game)
+    game = _as_trained(game, network)
     if not isinstance(game, CompiledGame) or not game.facts.needs_actions:
         raise PlayoutError(f"{game.title} cannot be searched: it is not played by compiled rules.")
     if in_turns(game.rules):
@@ -72,7 +75,14 @@ def analyse(
         seat = _play(pool, moves)
     seated = pool.players[pool.lineups[0, seat]]
     leaves = "playouts" if network is None else "network"
-    player = game.checked_player(seated.replace(**settings, type=AI_MCTS, leaves=leaves))
+    if settings.setdefault("leaves", leaves) != leaves or {"type", "load"} & set(settings):
+        raise PlayoutError("In an analysis, `network` decides what values the leaves.")
+    player = game.checked_player(seated.replace(**settings, type=AI_MCTS))
+    role = game.role_of(seat, player)
+    params = getattr(network, "params", role)
+    if str(trained := Role(params.observation, params.action)) != str(role):
+        raise PlayoutError(f"The network was trained with {trained}; this game has {role}.")
+    network = getattr(network, "value_leaves", network)  # A policy's sampler is no part of it.
     state, config = pool.states_of(_ONLY), pool.configs_of(_ONLY)
     position = Positions(_ONLY, np.array([seat]), state, config, np.array([seed], np.uint64))
     with contextlib.closing(Forest(game, player, seat)) as forest:
@@ -94,6 +104,14 @@ def think(
             fields = {name: stop.value[0][name] for name in stop.value.dtype.names}
     trace.report(forest, _ONLY, [label], time.perf_counter() - began)
     return Analysis(**{name: one if one.ndim else one.item() for name, one in fields.items()})
+
+
+def _as_trained(game: AnyGame, network: Evaluator | None) -> Game:
+    stored, cls = getattr(network, "game_options", {}), class_of(game)
+    if isinstance(game, Game) or not stored or not stored.keys() <= option_types(cls).keys():
+        return make(game)
+    options = cls.handed_on(stored)
+    return make(game, **{name: value for name, value in options.items() if name != "players"})
 
 
 def _play(pool: CompiledPool, moves: Sequence[int]) -> int:

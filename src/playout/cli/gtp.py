@@ -11,11 +11,11 @@ from playout.adapters.gtp.engine import Engine
 from playout.adapters.gtp.session import Session
 from playout.cli import flags
 from playout.common.errors import PlayoutError
-from playout.common.options import Options, Seed, deal_out, option_types
+from playout.common.options import Options, Seed, deal_out, option_types, values_of
 from playout.games.go.game import Go, RecordOptions
 from playout.games.players import AI_MCTS, Player
 from playout.learn.machine import Machine
-from playout.search.options import SearchOptions, with_defaults
+from playout.search.options import SearchOptions, defaults_in, with_defaults
 
 if TYPE_CHECKING:
     from playout.learn.checkpoint import Checkpoint
@@ -44,7 +44,8 @@ class Chance(Options):
 
 
 def run(arguments: list[str]) -> int:
-    command, defaults, checkpoint = flags.peek(Command, arguments), dict(_DEFAULTS), None
+    command, checkpoint = flags.peek(Command, arguments), None
+    defaults = values_of(defaults_in(Go)) | _DEFAULTS
     if command.load is not None:
         from playout.learn.run_folder import open_checkpoint  # Playouts need no torch.
 
@@ -65,7 +66,7 @@ def run(arguments: list[str]) -> int:
     _, chance, machine, game, search = deal_out(classes, given, defaults).values()
     if search.uses_network and checkpoint is None:
         raise PlayoutError("mcts_leaves=network needs --load.")
-    player = game.checked_player(with_defaults(Player(AI_MCTS), search.changed()))
+    player = game.checked_player(with_defaults(Player(AI_MCTS), search.changed(game)))
     # The thread that reads must not hold Python's own stdin, whose lock would outlive it.
     source = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
     with contextlib.ExitStack() as stack:

@@ -26,6 +26,7 @@ from playout.learn.machine import Machine
 from playout.learn.match import Saving
 from playout.learn.parts import REGISTRIES, Part
 from playout.learn.recipes import recipe, traits
+from playout.search.options import defaults_in
 
 DEFAULT_MINUTES = 2.0
 TRAITS = ("env_kwargs", "list_file", "mcts_selection")
@@ -77,8 +78,14 @@ class Training(Options):
 
 
 _OWN_SECTIONS = {"budget": Budget, "machine": Machine, "saving": Saving, "training": Training}
+_TREE_DUMP = "mcts_save_tree_filename"
 _USUAL_PARTS = {"model": "mlp", "method": "ppo", "sampler": "masked"}
-MAY_CHANGE_ON_RESUME = (*option_types(Budget), *option_types(Machine), *option_types(Saving))
+MAY_CHANGE_ON_RESUME = (
+    *option_types(Budget),
+    *option_types(Machine),
+    *option_types(Saving),
+    _TREE_DUMP,
+)
 
 
 @dataclass(frozen=True)
@@ -169,13 +176,15 @@ def draft(
             parts[kind] = Part.named_by_user(kind, choice or (_USUAL_PARTS | recipe(names))[kind])
         names[kind] = parts[kind].name
     parts = {kind: parts[kind] for kind in REGISTRIES}
-    defaults = recipe(names) | getattr(game_class, "defaults", {})
+    defaults = (
+        values_of(defaults_in(game_class)) | recipe(names) | getattr(game_class, "defaults", {})
+    )
     defaults |= {"num_games": count} if count else {}
     for part in parts.values():
         defaults |= part.defaults
     defaults |= inherited
-    # The run may come from another machine.
-    defaults |= {"workers": None, "device": "cpu", "save_sgf": None}
+    # The run may come from another machine, and does not decide which files are written.
+    defaults |= {"workers": None, "device": "cpu", "save_sgf": None, _TREE_DUMP: ""}
     if isinstance(game, Game):
         defaults |= values_of(game)
     classes = {kind: part.options_class for kind, part in parts.items()}

@@ -18,10 +18,10 @@ from playout.learn.checkpoint import Checkpoint
 from playout.learn.machine import Machine
 from playout.learn.match import Actor, Match, Saving, derive_seed, one_for_each_seat, play
 from playout.learn.policy import Policy, stored_network
-from playout.learn.prediction import predict
+from playout.learn.prediction import check_held_out, predict
 from playout.learn.run_folder import open_checkpoint
 from playout.learn.sampler import MaskedSampler
-from playout.search.options import SearchOptions, with_defaults
+from playout.search.options import SearchOptions, overruled, with_defaults
 
 SECTIONS = {
     "match": Match,
@@ -63,6 +63,9 @@ def evaluate(
     trust.vet_players(game.lineup(), "players", are_stored=are_stored)
     has_network = checkpoint is not None or policy is not None
     lineup, actors = _lineup(game, flags, has_network, are_stored), {}
+    types = {player.type for player in lineup}
+    if sampler != MaskedSampler() and AI_MCTS in types and AI_NN not in types:
+        raise PlayoutError(MaskedSampler.NOT_FOR_SEARCH)
     if checkpoint is not None:
         checkpoint.check_game(game.title)
         if not any(player.needs_network and not player.load for player in lineup):
@@ -82,6 +85,7 @@ def evaluate(
             actors[player.name] = policy
             continue
         source.check_game(game.title)
+        check_held_out(game, source)
         lineup[place] = player = _as_trained(game, player, source)
         source.check_role(game, game.role_of(place, player))
         network = stored_network(source, model).to(find_device(machine.device))
@@ -98,21 +102,24 @@ def evaluate(
 def _lineup(
     game: Game, flags: Mapping[str, Any], has_network: bool, are_stored: bool
 ) -> list[Player]:
-    """Apply the search flags. A network that nobody asks for goes to the first search."""
+    """Return the players, with the search flags and the network dealt out."""
     lineup = list(one_for_each_seat(game))
     searchers = [place for place, player in enumerate(lineup) if player.type == AI_MCTS]
     if flags and not searchers:
         raise PlayoutError(f"{min(flags)} was given, but no player is of type {AI_MCTS}.")
+    is_wanted = any(one.needs_network and not one.load for one in lineup)
+    is_stored_search = are_stored and any(lineup[place].needs_network for place in searchers)
     for place in searchers:
         given = parse_players(game.players)  # As yet without the game's own defaults.
         player = given[place % len(given)].replace(name=lineup[place].name)
-        if has_network and not any(one.needs_network and not one.load for one in lineup):
-            player = player if player.load else with_defaults(player, {"mcts_leaves": "network"})
-        if are_stored and player.needs_network:  # What is typed now outranks what was stored.
-            player = with_defaults(player.with_only(()), flags).replace(
-                **{k: v for k, v in player.settings if f"mcts_{k}" not in flags}
-            )
-        lineup[place] = game.checked_player(with_defaults(player, flags))
+        if has_network and not is_wanted and not player.load:
+            player = with_defaults(player, {"mcts_leaves": "network"})
+            is_wanted = player.needs_network
+        if not is_stored_search:
+            player = with_defaults(player, flags)
+        elif player.needs_network:  # The flags outrank its keys, and its opponent stays as it was.
+            player = overruled(player, flags)
+        lineup[place] = game.checked_player(player)
     return lineup
 
 

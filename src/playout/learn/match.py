@@ -18,6 +18,7 @@ from playout.learn.machine import Machine
 from playout.learn.policy import Policy
 from playout.learn.results import Evaluation, summarise
 from playout.learn.threads import acting_threads, torch_threads
+from playout.pools.agents import is_agent
 from playout.records.saving import SgfSaver
 from playout.search.options import options_of
 
@@ -81,6 +82,10 @@ def play(
         raise unknown("side", match.side, names)
     side = names.index(match.side or names[0])
     groups = {player.name: _group(player, slots) for player in lineup if player.name in actors}
+    agents = [player.name for player in lineup if is_agent(game, player)]
+    watchers = {
+        f"rows, {name}": Group(batchsize=slots, input=["seq"], player=name) for name in agents
+    }
     saving = saving or Saving()
     networks = [actor.network for actor in actors.values() if isinstance(actor, Policy)]
     threads = [acting_threads(network, machine.torch_threads) for network in networks]
@@ -88,7 +93,7 @@ def play(
     finished: list[np.ndarray] = []
     context = GameContext(
         game,
-        groups,
+        groups | watchers,
         num_games=slots,
         seed=match.seed,
         max_episodes=match.quotas(slots),
@@ -101,6 +106,8 @@ def play(
         for name, actor in actors.items():
             answer = functools.partial(_answer, actor, longest)
             context.reg_callback(name, answer if groups[name].acts else _valuer(actor))
+        for name in watchers:
+            context.reg_callback(name, functools.partial(_check_length, longest))
         saving.attach(context)
         context.on_episodes(lambda episodes: finished.append(episodes[episodes["player"] == side]))
         while context.run():
@@ -129,12 +136,16 @@ def _valuer(actor: Actor) -> Actor:
 
 
 def _answer(actor: Actor, longest: int, batch: Batch) -> dict[str, Any]:
+    _check_length(longest, batch)
+    return {"a": actor(batch)["a"]}
+
+
+def _check_length(longest: int, batch: Batch) -> None:
     if batch["seq"].max() >= longest:
         raise PlayoutError(
             f"A game has not ended after max_decisions={longest:,}. Raise that, or "
             """give the game a time limit, such as --env_kwargs '{"max_episode_steps": 1000}'."""
         )
-    return {"a": actor(batch)["a"]}
 
 
 def rotate_seats(context: GameContext) -> None:

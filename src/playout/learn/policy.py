@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from playout.batching.params import Params
 from playout.batching.tensors import find_device
 from playout.common.errors import PlayoutError
 from playout.common.options import Seed, checked, create
@@ -23,6 +24,8 @@ class Policy:
 
     def __init__(self, network: Network, sampler: Sampler, seed: int) -> None:
         self.network, self.sampler = network.eval(), sampler
+        self.game_options: dict[str, Any] = {}
+        """Of a loaded policy: those that it was trained with."""
         self._device = network.value_scale.device
         self.generator = torch.Generator(self._device).manual_seed(seed)
 
@@ -37,6 +40,10 @@ class Policy:
         """Return the network's own `pi` and `V`, for a group that values a search's leaves."""
         policy, value, _ = self._predict(batch)
         return {"pi": policy.pi, "V": value}
+
+    @property
+    def params(self) -> Params:
+        return self.network.params
 
     def _predict(self, batch: Mapping[str, Any]) -> tuple[Distribution, Tensor, Tensor]:
         s = each(batch["s"], lambda part: torch.as_tensor(part, device=self._device))
@@ -65,9 +72,12 @@ def load_policy(
         model: your own model's class or `file.py:Name`. It is needed only for a run that was
             trained elsewhere, since a stored file never decides what code runs.
     """
-    network = stored_network(open_checkpoint(path), model).to(find_device(device))
+    checkpoint = open_checkpoint(path)
+    network = stored_network(checkpoint, model).to(find_device(device))
     sampler = MaskedSampler(greedy=greedy, epsilon=epsilon)
-    return Policy(network, sampler, checked("seed", seed, Seed))
+    policy = Policy(network, sampler, checked("seed", seed, Seed))
+    policy.game_options = checkpoint.config["options"]["game"]
+    return policy
 
 
 def stored_network(checkpoint: Checkpoint, model: str | type | None) -> Network:

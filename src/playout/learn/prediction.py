@@ -9,7 +9,10 @@ import torch
 
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
+from playout.common.errors import PlayoutError
+from playout.games.contract import Game
 from playout.games.go.game import Go
+from playout.learn.checkpoint import Checkpoint
 from playout.learn.machine import Machine
 from playout.learn.match import Match
 from playout.learn.methods.imitation import Imitation, judge_predictions
@@ -32,7 +35,7 @@ class Prediction(Figures):
     losses: list[float]
     """The mean surprise, in nats, at the next move, the one after it, and so on."""
     value_loss: float | None
-    """The mean squared error of the value, in records that name a winner."""
+    """The mean squared error of the value, in records whose result is a label."""
 
     def __str__(self) -> str:
         spread = " (95% interval {:.1%} to {:.1%})".format(*self.interval) if self.interval else ""
@@ -40,6 +43,17 @@ class Prediction(Figures):
             f"{self.positions:,} positions of {self.records:,} records (split {self.split})\n"
             f"top-1 {self.top1:.1%}{spread}, top-5 {self.top5:.1%}\n"
             f"loss by move ahead: {', '.join(f'{loss:.3f}' for loss in self.losses)}"
+        )
+
+
+def check_held_out(game: Game, checkpoint: Checkpoint) -> None:
+    """A wider test split than a network's own would hold records that it has trained on."""
+    before = checkpoint.config["options"]["game"].get("held_out")
+    if isinstance(game, Go) and game.held_out > before:
+        raise PlayoutError(
+            f"{checkpoint.path} has held_out={before}, so held_out={game.held_out} would count "
+            "records that it may have trained on as unseen. For a corpus that is new to it, "
+            "give --split all to `playout eval`."
         )
 
 
@@ -51,7 +65,7 @@ def predict(game: Go, network: Network, match: Match, machine: Machine) -> Predi
     @torch.no_grad()
     def judge(batch: Batch) -> None:
         rows = {key: values[batch["valid"]] for key, values in batch.items()}
-        about = {key: rows[key] for key in ("game_record_idx", "winner")}
+        about = {key: rows[key] for key in ("game_record_idx", "r")}
         parts.append(judge_predictions(network.eval(), rows) | about)
 
     group = Group(batchsize=slots, input=["s", *Imitation.inputs, "game_record_idx", "valid"])
@@ -75,7 +89,7 @@ def predict(game: Go, network: Network, match: Match, machine: Machine) -> Predi
 def _summary(found: dict[str, np.ndarray], split: str) -> Prediction:
     hits, top1 = found["top1"], float(found["top1"].mean(dtype=float))
     _, record = np.unique(found["game_record_idx"], return_inverse=True)
-    errors, labelled = np.bincount(record, hits - top1), found["winner"] != 0
+    errors, labelled = np.bincount(record, hits - top1), found["r"] != 0
     records = len(errors)
     margin = Z * math.sqrt((errors**2).sum() * records / max(records - 1, 1)) / len(hits)
     return Prediction(

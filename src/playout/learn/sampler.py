@@ -29,6 +29,10 @@ class MaskedSampler(Options):
     epsilon: Fraction = 0.0
     """The chance of a uniformly random legal action instead."""
 
+    NOT_FOR_SEARCH = (
+        "greedy and epsilon do not act on a search; see mcts_pick_method, mcts_epsilon."
+    )
+
     def sample(
         self, policy: Distribution, legal: Tensor, generator: torch.Generator
     ) -> tuple[Tensor, Tensor]:

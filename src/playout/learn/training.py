@@ -25,6 +25,7 @@ from playout.learn.config import (
 from playout.learn.evaluation import evaluate
 from playout.learn.match import Match
 from playout.learn.parts import REGISTRIES
+from playout.learn.prediction import check_held_out
 from playout.learn.progress import Display
 from playout.learn.results import Figures
 from playout.learn.run_folder import RunFolder, open_checkpoint
@@ -118,6 +119,7 @@ def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) ->
             trainer = Trainer(config, experience, display)
         if checkpoint is not None:
             checkpoint.check_role(config.game, context.params)
+            check_held_out(config.game, checkpoint)
             if not plan.resume:
                 trainer.learner.start_from(checkpoint)
             else:

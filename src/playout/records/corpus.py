@@ -1,6 +1,7 @@
 """A collection of records as arrays: parsed once and cached, then checked against the rules."""
 
 import contextlib
+import functools
 import hashlib
 import inspect
 import io
@@ -28,10 +29,12 @@ ENTRY = record(
     size="i2",
     to_move="i1",
     winner="i1",
+    komi="f8",  # NaN where it is unknown.
     lot="f8",  # From 0 to 1, by its moves alone, so that copies of a game share a split.
     bad_move="i4",
 )
 _LISTED_SKIPS = 20
+_LIKE_KOMI = 1.0  # 6.5 by territory is about 7.5 by area.
 
 
 class Skip(NamedTuple):
@@ -60,6 +63,11 @@ class Corpus:
     @property
     def is_held_out(self) -> np.ndarray:
         return self.entries["lot"] < self.game.held_out
+
+    @functools.cached_property
+    def labels(self) -> np.ndarray:
+        """Each record's winner, where it was played with about the game's komi; otherwise 0."""
+        return self.entries["winner"] * (abs(self.entries["komi"] - self.game.komi) <= _LIKE_KOMI)
 
     def position_counts(self) -> np.ndarray:
         """Return how many of each record's first positions the game's options use."""
@@ -154,12 +162,13 @@ def _parse(files: Iterable[tuple[str, bytes | str]]) -> dict[str, np.ndarray]:
             names.append(name if len(games) == 1 else f"{name} (game {number})")
             reasons.append(game.reason if isinstance(game, sgf.Unreadable) else "")
             if isinstance(game, sgf.Unreadable):
-                entries.append((first, first, 0, 0, 0, 0, 0.0, game.move))
+                entries.append((first, first, 0, 0, 0, 0, np.nan, 0.0, game.move))
                 continue
             events.append(own := np.array(game.events, EVENT))
             lot = int.from_bytes(hashlib.sha256(own.tobytes()).digest()[:6]) / 2**48
             moves, stop = int(own["is_move"].sum()), first + len(own)
-            entries.append((first, stop, moves, game.size, game.to_move, game.winner, lot, 0))
+            komi = np.nan if game.komi is None else game.komi
+            entries.append((first, stop, moves, game.size, game.to_move, game.winner, komi, lot, 0))
             first = stop
     return {
         "entries": np.array(entries, ENTRY),

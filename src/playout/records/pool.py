@@ -129,7 +129,7 @@ class RecordPool(Pool):
         codes = _below(keys, _SYMMETRY, len(self._symmetries))
         codes[:] = codes if game.data_aug < 0 else game.data_aug
         colours, winners = corpus.events["colour"][events[:, 0]], corpus.entries["winner"][records]
-        self._rewards[games] = np.where(colours == BLACK, winners, -winners)
+        self._rewards[games] = corpus.labels[records] * np.where(colours == BLACK, 1, -1)
         request = {"first": corpus.entries["first"][records], "stop": events[:, 0]}
         for name, values in (request | {"to_move": colours, "row": games}).items():
             self._requests[name][games] = values

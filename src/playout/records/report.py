@@ -35,6 +35,7 @@ def describe(corpus: Corpus, bins: int, bin_moves: int) -> dict[str, Any]:
             name: int((used["winner"] == winner).sum())
             for name, winner in (("black", 1), ("white", -1), ("unknown_or_draw", 0))
         },
+        "value_labels": int(np.count_nonzero(corpus.labels[counts > 0])),
         "heat_maps": [
             {
                 "moves": [number * bin_moves + 1, (number + 1) * bin_moves],
@@ -60,6 +61,7 @@ def as_text(facts: dict[str, Any]) -> str:
         "Black won {black:,} and White {white:,}; {unknown_or_draw:,} are drawn or unknown".format(
             **facts["winners"]
         ),
+        "{value_labels:,} have a winner and about this komi, and so teach a value".format(**facts),
     ]
     for one in facts["heat_maps"]:
         lines += [

@@ -1,6 +1,7 @@
 """SGF in and out, through sgfmill. Only a game's main line is read."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -69,6 +70,9 @@ def write_game(game: GameRecord) -> bytes:
     node, letters = tree.get_root(), {colour: letter for letter, colour in _COLOURS.items()}
     properties = {"KM": game.komi, "RE": game.result or None, "RU": "Tromp-Taylor"}
     properties |= {"PB": game.players.get(BLACK), "PW": game.players.get(WHITE)}
+    opening = list(itertools.takewhile(lambda event: not event.is_move, game.events))
+    if len(opening) > 1 and all(event.colour == BLACK for event in opening):
+        properties["HA"] = len(opening)
     for name, value in properties.items():
         if value is not None:
             node.set(name, value)

@@ -69,7 +69,7 @@ class SearchOptions(Options):
     mcts_opponent: str = AI_RANDOM
     """Where players move at once: the script that stands in for the others."""
     mcts_horizon: Annotated[int, Range(1, 10**9)] = 100_000
-    """A simulation stops after this many of the game's steps."""
+    """After this many of the game's steps, a simulation counts the game as over."""
     mcts_discount: Fraction = 1.0
     """The worth of a reward that comes one decision later."""
     mcts_prune: bool = True
@@ -114,9 +114,9 @@ class SearchOptions(Options):
         usual = _TIMED_LEAVES if self.mcts_seconds else 1
         return (self.mcts_rollout_per_batch or usual) if self.uses_network else 1
 
-    def changed(self) -> dict[str, Any]:
-        """Return the options that differ from their defaults."""
-        usual = values_of(SearchOptions())
+    def changed(self, game: Game) -> dict[str, Any]:
+        """Return the options that differ from their defaults in `game`."""
+        usual = values_of(defaults_in(type(game)))
         return {name: value for name, value in values_of(self).items() if value != usual[name]}
 
 
@@ -124,6 +124,21 @@ def options_of(player: Player) -> SearchOptions:
     """Return the search options among a player's keys."""
     keys = {PREFIX + key: value for key, value in player.settings}
     return typed_settings(Player(AI_MCTS, **keys).with_only(_NAMES), SearchOptions)
+
+
+def defaults_in(game: type[Game]) -> SearchOptions:
+    return options_of(_usual_searcher(game))
+
+
+def resigns(value: Any, margin: float) -> Any:
+    return (margin > 0) & (value < margin - 1)
+
+
+def overruled(player: Player, flags: Mapping[str, Any]) -> Player:
+    """Put `flags` in place of a player's keys. A time limit replaces a number of simulations."""
+    dropped = {*flags, *(["mcts_simulations"] if "mcts_seconds" in flags else [])}
+    kept = [key for key, _ in player.settings if PREFIX + key not in dropped]
+    return with_defaults(player.with_only(kept), flags)
 
 
 def with_defaults(player: Player, options: Mapping[str, Any]) -> Player:
@@ -137,8 +152,9 @@ def with_defaults(player: Player, options: Mapping[str, Any]) -> Player:
 def checked_searcher(game: Game, player: Player) -> Player:
     """Return an AI_MCTS with the game's defaults, and its keys in their proper types, or raise."""
     assert isinstance(game, CompiledGame)
-    (usual,) = parse_players(f"type={AI_MCTS},{game.search_defaults}")
-    keys = dict(usual.settings) | ({"leaves": "network"} if player.load else {})
+    keys = dict(_usual_searcher(type(game)).settings) | (
+        {"leaves": "network"} if player.load else {}
+    )
     player = _without_prefixes(player)
     if "seconds" in dict(player.settings):
         keys.pop("simulations", None)
@@ -151,6 +167,10 @@ def checked_searcher(game: Game, player: Player) -> Player:
     _check_fit(game, options)
     given = player.with_only(own).settings
     return player.replace(**{key: getattr(options, PREFIX + key) for key, _ in given})
+
+
+def _usual_searcher(game: type[Game]) -> Player:
+    return parse_players(f"type={AI_MCTS},{getattr(game, 'search_defaults', '')}")[0]
 
 
 def _without_prefixes(player: Player) -> Player:

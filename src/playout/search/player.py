@@ -15,7 +15,7 @@ from playout.pools.pool import Pool
 from playout.search import trace
 from playout.search.actions import JointActions
 from playout.search.forest import Forest, Positions
-from playout.search.options import checked_searcher, options_of
+from playout.search.options import checked_searcher, options_of, resigns
 from playout.search.simulation import in_turns
 
 _PLAYED_OUT = 2**32  # What a key is derived for; no seat has this number.
@@ -74,7 +74,7 @@ class SearchPlayer:
             "search_policy": actions.by_choice(verdicts["policy"]),
             "visits": actions.by_choice(verdicts["visits"]),
             "plays_out": plays_out,
-            "resign": (verdicts["value"] < self.resign - 1) & ~plays_out & (self.resign > 0),
+            "resign": resigns(verdicts["value"], self.resign) & ~plays_out,
         }
 
     def forest_for(self, pool: Pool, seat: int) -> Forest:

@@ -37,7 +37,7 @@ def dump(forest: Forest, tree: int, label: str) -> Iterator[str]:
     nodes, verdict = forest.tables.nodes[tree], forest.tables.verdicts[tree]
     priors = verdict["priors"][verdict["priors"] > 0]
     yield f"{label}: " + ", ".join(
-        f"{key}={value}" for key, value in forest.options.changed().items()
+        f"{key}={value}" for key, value in forest.options.changed(forest.game).items()
     )
     yield f"visits {nodes[ROOT]['visits']}, prior entropy {-(priors * np.log(priors)).sum():.3f}"
     stack = [(1, edge) for edge in reversed(visited_edges(forest, tree, ROOT))]

@@ -68,7 +68,7 @@ BAD = [
     *("genmove red", "set_free_handicap E5 E6", "place_free_handicap 3", "loadsgf gone.sgf"),
     *("loadsgf", "loadsgf .", "time_settings 1 2", "time_left b soon 0", "lz-analyze b often"),
     *("playout-plane 18", "playout-top many", "final_status_list gone", "printsgf no/such/a.sgf"),
-    *("undo 2", b"\xff\xfe play", "x" * 250_000),
+    *("undo 2", "printsgf .", b"\xff\xfe play", "x" * 250_000),
 ]
 
 

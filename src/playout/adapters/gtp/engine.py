@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.metadata
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from playout.adapters.analysis import Analysis, Evaluator
 from playout.adapters.gtp.clock import Clock
 from playout.adapters.gtp.session import Reply
-from playout.adapters.gtp.table import Table
+from playout.adapters.gtp.table import Table, read_record
 from playout.adapters.gtp.thinker import Thinker
 from playout.adapters.gtp.words import COLOURS, NAME_OF, colour_of, number, whole
 from playout.common.errors import PlayoutError
@@ -20,7 +21,7 @@ from playout.games.go.notation import action_at, handicap_actions, most_handicap
 from playout.games.players import Player
 from playout.records.saving import result_of
 from playout.records.sgf import write_game
-from playout.search.options import options_of
+from playout.search.options import options_of, resigns
 
 USUAL_SECONDS = 1.0
 """For a move, where neither the options nor a clock limit the search."""
@@ -42,10 +43,12 @@ class Engine:
             options_of(player),
         )
         self._player, self._network, self._seed = player, network, seed
-        self._is_interrupted = is_interrupted
+        self._is_interrupted, self._komi = is_interrupted, game.komi
         self._thinkers: dict[tuple[int, bool], Thinker] = {}
         self._time_settings: Clock | None = None
         self._clocks: dict[int, Clock] = {}
+        if self._options.selection == "gumbel" and not self._options.mcts_simulations:
+            raise PlayoutError("mcts_selection=gumbel plans its search: give mcts_simulations too.")
         if game.handicap:
             self._table = self._table.with_handicap(handicap_actions(game.handicap, game.size))
 
@@ -99,7 +102,7 @@ class Engine:
 
     def reg_genmove(self, colour: str) -> str:
         analysis = self._search(colour_of(colour))
-        if self._options.mcts_resign and analysis.value < self._options.mcts_resign - 1:
+        if resigns(analysis.value, self._options.mcts_resign):
             return "resign"
         return vertex_of(analysis.action, self._table.game.size)
 
@@ -127,9 +130,9 @@ class Engine:
         """A path may hold spaces, although the protocol has no quoting."""
         has_number = len(words) > 1 and words[-1].isdigit()
         before_move = whole(words[-1]) if has_number else None
-        table = self._table.loaded(_path(words[: len(words) - has_number]), before_move)
-        self._check_size(table.game.size)
-        self._set(table)
+        record = read_record(_path(words[: len(words) - has_number]))
+        self._check_size(record.size)
+        self._set(self._table.loaded(record, before_move))
         return NAME_OF[self._table.to_move]
 
     def printsgf(self, *words: str) -> Reply:
@@ -205,6 +208,8 @@ class Engine:
 
     def _set(self, table: Table) -> None:
         """Change the game other than by a move."""
+        if self._network is not None and self._table.game.komi != table.game.komi != self._komi:
+            print(f"Note: the network's values are for komi {self._komi:g}.", file=sys.stderr)
         self._table = table
         for thinker in self._thinkers.values():
             thinker.forest.forget()
@@ -275,4 +280,7 @@ class Engine:
 def _path(words: tuple[str, ...]) -> Path:
     if not words:
         raise PlayoutError("syntax error: a file must be named")
-    return Path(" ".join(words).strip('"'))
+    path = Path(" ".join(words).strip('"'))
+    if path.is_dir():
+        raise PlayoutError(f"{path} is a folder")
+    return path

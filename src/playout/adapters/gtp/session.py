@@ -46,7 +46,7 @@ class Session:
             number = words.pop(0) if _ID.fullmatch(words[0]) else ""
             try:
                 reply = _call(known, words)
-            except (PlayoutError, OSError) as error:
+            except (ValueError, OSError) as error:
                 self._send(f"?{number} {' '.join(str(error).split())}\n\n")
                 continue
             if isinstance(reply, str | None):

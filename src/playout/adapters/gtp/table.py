@@ -54,26 +54,19 @@ class Table:
             events=tuple(Event(one, BLACK, False) for one in actions), to_move=WHITE
         )
 
-    def loaded(self, path: Path, before_move: int | None) -> Self:
-        """Return the position of a file before a move's number, or at its end."""
-        content = read_file(path)
-        record = Unreadable(0, content) if isinstance(content, str) else next(read_games(content))
-        if isinstance(record, Unreadable):
-            raise PlayoutError(f"cannot load file: {path}, move {record.move}: {record.reason}")
+    def loaded(self, record: GameRecord, before_move: int | None) -> Self:
+        """Return the position of a record before a move's number, or at its end."""
         events, to_move = record.events, record.to_move
         moves = [place for place, event in enumerate(events) if event.is_move]
         if before_move is not None and before_move <= len(moves):
             stop = moves[max(before_move - 1, 0)]
             events, to_move = events[:stop], events[stop].colour
         komi = self.game.komi if record.komi is None else record.komi
-        try:
-            game = dataclasses.replace(self.game, size=record.size, komi=komi)
-        except PlayoutError as error:
-            raise PlayoutError(f"cannot load file: {path}: {error}") from error
+        game = dataclasses.replace(self.game, size=record.size, komi=komi)
         table = self.changed(game=game, events=tuple(events), to_move=to_move)
         if table.position.flaw:
             move = table.position.states[0]["move_count"] + 1
-            raise PlayoutError(f"cannot load file: {path}, move {move}: {table.position.flaw}")
+            raise PlayoutError(f"cannot load file: move {move}: {table.position.flaw}")
         return table
 
     def as_record(self) -> GameRecord:
@@ -91,6 +84,14 @@ class Table:
             for row in reversed(range(size))
         ]
         return "\n".join(["", letters, *rows, letters])
+
+
+def read_record(path: Path) -> GameRecord:
+    content = read_file(path)
+    record = Unreadable(0, content) if isinstance(content, str) else next(read_games(content))
+    if isinstance(record, Unreadable):
+        raise PlayoutError(f"cannot load file: move {record.move}: {record.reason}")
+    return record
 
 
 @functools.lru_cache(maxsize=4)

@@ -28,8 +28,8 @@ class Thinker:
 
     def search(self, game: Go, position: Position, seconds: float) -> Analysis:
         state = position.states[0]
-        # A game at the board may go on past the usual limit.
-        limit = max(2 * game.size**2, state["move_count"] + game.size**2)
+        # A game at the board may go on past the usual limit. A new limit drops the tree.
+        limit = (int(state["move_count"]) // game.size**2 + 2) * game.size**2
         config = dataclasses.replace(game, max_moves=min(limit, MAX_MOVES)).rules.config
         self._searches += 1
         seeds = derive(np.array([self._seed]), self._searches)

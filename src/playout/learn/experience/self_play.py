@@ -80,6 +80,10 @@ class SelfPlay(Experience):
             )
         if not in_turns(game.rules) and game.facts.seats > 1:
             raise PlayoutError(f"Self-play needs a game of turns, and {game.title} is not one.")
+        if self._search.mcts_discount < 1 and game.facts.seats > 1:
+            raise PlayoutError("In self-play, mcts_discount is for games of one seat.")
+        if config.sections["sampler"] != MaskedSampler():
+            raise PlayoutError(f"Self-play takes no sampler: {MaskedSampler.NOT_FOR_SEARCH}")
         judged = next((player for player in game.lineup() if player.needs_network), None)
         if judged is None:
             raise PlayoutError(
@@ -88,7 +92,7 @@ class SelfPlay(Experience):
             )
         own = dict(judged.with_only(option_types(game.player_settings)).settings)
         self._player = with_defaults(
-            Player(AI_MCTS, name=_SEARCHER, leaves="network", **own), self._search.changed()
+            Player(AI_MCTS, name=_SEARCHER, leaves="network", **own), self._search.changed(game)
         )
         self._opponents = [
             game.checked_player(one.replace(name=one.name or f"opponent{number}"))

@@ -21,7 +21,7 @@ def judge_predictions(network: Network, rows: Mapping[str, Any]) -> dict[str, Te
     return {f"loss_{k + 1}": -recorded[:, k, 0] for k in range(steps)} | {
         "top1": (rank <= 1).float(),
         "top5": (rank <= 5).float(),
-        "value_loss": (value - rows["r"]).square() * (rows["winner"] != 0),
+        "value_loss": (value - rows["r"]).square() * (rows["r"] != 0),
     }
 
 
@@ -32,12 +32,12 @@ class Imitation(Options):
     minibatch: Count = 64
     """The most rows in one optimiser step."""
     value_weight: NonNegative = 0.5
-    """Weight of the squared value error, in records that name a winner."""
+    """Weight of the squared value error, in records with a winner and about the game's komi."""
     multipred_no_backprop: bool = False
     """Measure the predictions without learning."""
 
     experience = "records"
-    inputs = ("legal", "offline_a", "winner", "r")
+    inputs = ("legal", "offline_a", "r")
 
     @property
     def learns(self) -> bool:

@@ -48,7 +48,7 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     ),
     (
         {"game": "go", "method": "alphazero"},
-        {"players": _SEARCH_MATCH, "replay_size": 60_000},
+        {"players": _SEARCH_MATCH, "replay_size": 60_000, "channels": 24, "blocks": 3},
     ),
     (
         {"game": "go", "method": "alphazero", "mcts_selection": "gumbel"},
