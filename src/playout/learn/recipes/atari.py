@@ -27,16 +27,16 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
         },
     ),
     (
-        # A heavy value loss and short advantages make up for a small network's noisy gradients.
+        # With 16 games and gae_lambda 0.8, Pong's paddle sometimes settled in a corner.
         {"family": "atari", "method": "ppo", "model": "small"},
         {
-            "num_games": 16,
+            "num_games": 32,
             "T": 33,
-            "epochs": 2,
+            "epochs": 3,
             "lr": 1e-3,
-            "lr_halving": 1_000_000,
+            "lr_halving": 500_000,
             "clip": 0.2,
-            "gae_lambda": 0.8,
+            "gae_lambda": 0.9,
             "value_weight": 2.0,
             "average": 0.02,
         },
