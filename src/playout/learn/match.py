@@ -20,6 +20,7 @@ from playout.learn.policy import Policy
 from playout.learn.populations import by_own_policies
 from playout.learn.results import Evaluation, summarise
 from playout.learn.threads import acting_threads, torch_threads
+from playout.pools.agents import is_agent
 from playout.records.saving import SgfSaver
 from playout.search.options import options_of
 
@@ -86,6 +87,10 @@ def play(
         raise unknown("side", match.side, names)
     side = names.index(match.side or names[0])
     groups = {one.name: _group(game, one, slots) for one in lineup if one.name in actors}
+    agents = [player.name for player in lineup if is_agent(game, player)]
+    watchers = {
+        f"rows, {name}": Group(batchsize=slots, input=["seq"], player=name) for name in agents
+    }
     saving = saving or Saving()
     networks = [actor.network for actor in actors.values() if isinstance(actor, Policy)]
     threads = [acting_threads(network, machine.torch_threads) for network in networks]
@@ -93,7 +98,7 @@ def play(
     finished: list[np.ndarray] = []
     context = GameContext(
         game,
-        groups,
+        groups | watchers,
         num_games=slots,
         seed=match.seed,
         max_episodes=match.quotas(slots),
@@ -107,6 +112,8 @@ def play(
         for name, actor in (actors if watch is None else watch(context, actors)).items():
             answer = functools.partial(_answer, actor, longest)
             context.reg_callback(name, answer if groups[name].acts else _valuer(actor))
+        for name in watchers:
+            context.reg_callback(name, functools.partial(_check_length, longest))
         saving.attach(context)
         context.on_episodes(lambda episodes: finished.append(episodes[episodes["player"] == side]))
         while context.run():
@@ -137,12 +144,16 @@ def _valuer(actor: Actor) -> Actor:
 
 
 def _answer(actor: Actor, longest: int, batch: Batch) -> dict[str, Any]:
+    _check_length(longest, batch)
+    return {"a": actor(batch)["a"]}
+
+
+def _check_length(longest: int, batch: Batch) -> None:
     if batch["seq"].max() >= longest:
         raise PlayoutError(
             f"A game has not ended after max_decisions={longest:,}. Raise that, or "
             """give the game a time limit, such as --env_kwargs '{"max_episode_steps": 1000}'."""
         )
-    return {"a": actor(batch)["a"]}
 
 
 def rotate_seats(context: GameContext) -> None:
