@@ -45,6 +45,9 @@ class Learner:
         )
         for path, lowest, _ in params.observation.categories:
             arrays_in(blank)[path].fill_(lowest)
+        for declared in params.observation.sets:
+            for key, limits in declared.attributes:
+                blank[declared.name][key].fill_(limits.low)
         trial = {"s": blank, "legal": np.ones((2, params.action.mask_width), np.bool_)}
         Policy(self.actor.network, sampler, seed=0)(trial)  # A misfit fails before a run is begun.
         self.method = parts["method"].instance(sections["method"])
