@@ -183,6 +183,7 @@ def taste(state):
 
 @rule
 def show_fruit(state, seat, out):
+    out.ground.kind[:] = 2
     for row in range(state.count):
         out.fruit.present[row], out.fruit.colour[row] = 1, state.colours[row]
 
@@ -194,7 +195,7 @@ class Orchard(playout.CompiledGame):
     shown: str = "fruit"
 
     def describe(self):
-        view = entities(FRUIT if self.shown == "fruit" else GROUND)
+        view = entities(GROUND, FRUIT) if self.shown == "fruit" else entities(GROUND)
         return playout.Rules(
             state=playout.record(count="i1", colours=("i1", 6)),
             start=grow,
@@ -209,7 +210,7 @@ def test_a_game_of_ones_own_learns_to_point_and_its_checkpoint_restores_the_decl
     run = playout.train(Orchard(), model="entity", steps=8000, out=tmp_path, quiet=True, **options)
     assert run.evaluation.mean_return > 0.95
     params = playout.load_policy(run.path).network.params
-    assert (params.observation.sets, params.action) == ((FRUIT,), ActionTree(use={"eat": FRUIT}))
+    assert (params.observation.sets, params.action) == (VIEW.sets, ActionTree(use={"eat": FRUIT}))
 
 
 def test_a_pointer_into_a_roster_that_is_not_observed_is_refused():

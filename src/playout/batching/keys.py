@@ -7,6 +7,7 @@ import numpy as np
 
 from playout.batching.group import DECISION_KEYS, OUTCOME_KEYS
 from playout.games.layout import TUPLE_MARK
+from playout.games.records import as_bytes
 from playout.games.seats import Ending
 from playout.pools.board import Board, Indices, Sheet, as_run
 
@@ -33,7 +34,7 @@ def read(
         run = as_run(slots)
         if run is None:
             return values.take(slots, axis=0)
-        return values[run] if may_share else values[run].copy()
+        return values[run] if may_share else _copied(values[run])
     if key in _FROM_SLOT_RECORD:
         return _FROM_SLOT_RECORD[key](board.slots, slots)
     if key == "id":
@@ -48,5 +49,17 @@ def unpack(array: np.ndarray, convert: Callable[[np.ndarray], Any]) -> Any:
     names = array.dtype.names
     if names is None:
         return array if array.dtype.hasobject else convert(array)
-    fields = {name: unpack(np.ascontiguousarray(array[name]), convert) for name in names}
+    fields = {name: unpack(_gathered(array[name]), convert) for name in names}
     return tuple(fields.values()) if names[0] == f"{TUPLE_MARK}0" else fields
+
+
+def _copied(rows: np.ndarray) -> np.ndarray:
+    """NumPy would copy records field by field."""
+    if rows.dtype.names is None or rows.dtype.hasobject:
+        return rows.copy()
+    return as_bytes(rows).copy().view(rows.dtype)
+
+
+def _gathered(field: np.ndarray) -> np.ndarray:
+    """A record inside a record is left where it is, or its fields would be copied twice."""
+    return field if field.dtype.names else np.ascontiguousarray(field)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from playout.games.records import as_bytes
 from playout.pools.board import Indices
 
 BLANK = 0
@@ -76,6 +77,6 @@ def under(prefix: str, state: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]
 def _as_items(array: np.ndarray) -> np.ndarray:
     """View each row as one opaque item, which NumPy scatters several times faster."""
     if array.ndim == 1:
-        return array
+        return as_bytes(array) if array.dtype.names and not array.dtype.hasobject else array
     flat = np.ascontiguousarray(array).reshape(len(array), -1)
     return flat.view(np.dtype((np.void, flat[0].nbytes)))[:, 0]
