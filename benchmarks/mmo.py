@@ -14,7 +14,7 @@ from playout.games.mmo.world import SIGHT, STEPS, Tile
 ROWS = 2048
 """Seats over all worlds, so that every size works on the same amount of memory."""
 SECONDS = 1.0
-NEIGHBOURS = SIGHT + np.array(STEPS)
+NEIGHBOURS = SIGHT + STEPS
 
 
 def world(cap, **options):

@@ -3,7 +3,7 @@
 import numpy as np
 
 import playout
-from playout.compiler.plain import widen
+from playout.compiler.plain import run_plainly
 from playout.games.mmo import sight
 from playout.games.mmo.world import FIRST, IN_VIEW, LAST, Tile
 from playout.pools.compiled import CompiledPool
@@ -45,7 +45,7 @@ class Scene:
         state.tiles[FIRST : LAST + 1, FIRST : LAST + 1] = Tile.GRASS
         for agent, (row, column) in enumerate(places):
             self.set(agent, row=row, column=column, **{} if immune else {"immunity": 0})
-        sight.survey(widen(state), widen(pool.workspace["scratch"][0]))
+        run_plainly(sight.survey)(state, pool.workspace["scratch"][0])
         pool.observe_all(ONLY)
         self.sheet = pool.board.sheets[pool.roles[0]]
         self.ended = []

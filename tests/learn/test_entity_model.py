@@ -105,7 +105,7 @@ def test_a_grid_is_embedded_as_the_sum_of_a_vector_for_each_cell():
     for ground, vector in zip(rows["ground"], embedding(tensors(rows)["ground"]), strict=True):
         total = torch.zeros(7)
         for y, x in np.ndindex(5, 5):
-            total += table[:, ground["kind"][y, x] - 3, y, x] * (ground["kind"][y, x] > 2)
+            total += table[:, int(ground["kind"][y, x]) - 3, y, x] * (ground["kind"][y, x] > 2)
             total += table[:, 3, y, x] * 2 * ((ground["height"][y, x] + 1) / 2) ** 0.5
         torch.testing.assert_close(vector[0], total.relu())
 

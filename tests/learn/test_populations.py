@@ -75,6 +75,7 @@ def marked(run, path, cap, values):
             tensors[key.replace("policy.model.trunks.0.", own)] = stored.tensors[key].clone()
         tensors[f"{own}heads.value.weight"].zero_()
         tensors[f"{own}heads.value.bias"].fill_(value)
+        tensors[f"{own}heads.value_unit"].fill_(1)
     checkpoint.save(path, stored.facts, tensors, stored.arrays)
     return f"type=AI_NN,load={path}"
 

@@ -1,10 +1,11 @@
 """Which of a network's policies plays an agent, in a world other than the one it trained in."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from playout.batching.group import Batch
 from playout.batching.life_log import Actor
@@ -43,18 +44,20 @@ def by_own_policies(game: Game, actors: Mapping[str, Actor]) -> dict[str, Actor]
         if chosen is not None and chosen >= count:
             raise PlayoutError(f"The player '{player}' has only {count} policies, numbered from 0.")
         if actor is not None and count > 1:
-            keeps = game.facts.populations == count * len(lineup)
-            dealt[player.name] = functools.partial(
-                _act, actor, chosen, keeps and len(lineup), count
-            )
+            dealt[player.name] = functools.partial(_act, actor, _dealer(game, chosen, count))
     return dealt
 
 
-def _act(actor: Actor, chosen: int | None, players: int, count: int, batch: Batch) -> Any:
-    """`players` take the populations in turn; 0 says that populations and policies do not match."""
-    population = batch["s"][POPULATION]
+def _dealer(game: Game, chosen: int | None, count: int) -> Callable[[Batch], Tensor]:
+    """Return the function that says which of `count` policies plays each row."""
+    sharers = len(game.lineup()) if game.facts.seats_by_population else 1
     if chosen is not None:
-        policy = torch.full_like(population, chosen)
-    else:
-        policy = population // players if players else batch["entity"] % count
-    return actor(Batch(batch.group, batch.size, batch | {"s": batch["s"] | {POPULATION: policy}}))
+        return lambda batch: torch.full_like(batch["entity"], chosen)
+    if game.facts.populations == count * sharers:
+        return lambda batch: batch["s"][POPULATION] // sharers
+    return lambda batch: batch["entity"] % count
+
+
+def _act(actor: Actor, dealer: Callable[[Batch], Tensor], batch: Batch) -> Any:
+    s = batch["s"] | {POPULATION: dealer(batch)}
+    return actor(Batch(batch.group, batch.size, batch | {"s": s}))

@@ -119,23 +119,21 @@ def slow_view(state, seat):
         "agent": {name: [*values[listed], *padding] for name, values in agent.items()},
     }
     mask = [flag for reach in (1, 2, 3) for flag in (*(distance[listed] <= reach), *padding)]
-    return view, mask, len(seen) > 32
+    return view, mask
 
 
 def assert_sees(state, seat, s, legal):
-    view, mask, is_crowded = slow_view(state, seat)
+    view, mask = slow_view(state, seat)
     for name, attributes in view.items():
         for key, values in attributes.items():
             np.testing.assert_array_equal(s(name, key), values, f"{name}.{key}")
     assert legal.tolist() == [True] * 4 + mask
-    return is_crowded
 
 
-@pytest.mark.parametrize("cap", [CAP, 1024])
-def test_observations_and_masks_equal_a_slow_version(cap):
-    actor = Group(batchsize=cap, input=["s", "legal", "seat", "population"], reply=["a"])
-    rng, crowded = np.random.default_rng(0), 0
-    game = world(cap=cap, spawn_rate=cap / 8)
+def test_observations_and_masks_equal_a_slow_version():
+    actor = Group(batchsize=CAP, input=["s", "legal", "seat", "population"], reply=["a"])
+    rng = np.random.default_rng(0)
+    game = world(spawn_rate=16)
     with playout.GameContext(game, {"actor": actor}, num_games=1, use_numpy=True) as context:
         for _ in range(40):
             batch = context.wait()
@@ -146,9 +144,9 @@ def test_observations_and_masks_equal_a_slow_version(cap):
                 def s(name, key, batch=batch, row=row):
                     return batch["s"][name][key][row]
 
-                crowded += assert_sees(state, batch["seat"][row], s, batch["legal"][row])
+                assert_sees(state, batch["seat"][row], s, batch["legal"][row])
             context.steps(batch, {"a": random_actions(context.params.action, batch["legal"], rng)})
-    assert (crowded > 0) == (state.overflows > 0) == (cap == 1024)
+    assert state.head_count > 64  # More than one word of the sets of agents.
 
 
 def test_each_agent_that_has_more_than_32_in_view_is_counted():

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from playout.games.mmo.survival import FISHING, HUNTING, STEP_TABLE
+from playout.games.mmo.survival import FISHING, HUNTING
 from playout.games.mmo.terrain import is_blocked, is_shore
-from playout.games.mmo.world import ATTACK, IN_VIEW, MOVE, SIGHT, STYLES, WINDOW, Tile
+from playout.games.mmo.world import ATTACK, IN_VIEW, MOVE, SIGHT, STEPS, STYLES, WINDOW, Tile
 from playout.games.random import randint
 from playout.games.rule import Record, rule
 
@@ -35,11 +35,8 @@ def fighter(state: Record, seat: int, rng: Record, config: Record, scratch: Reco
     for style in range(STYLES - 1, -1, -1):
         if row < view.in_range[style]:
             action[ATTACK] = style * IN_VIEW + row
-    body, prey, level = (
-        state.bodies[seat],
-        state.bodies[view.seats[row]],
-        state.training[seat].level,
-    )
+    body, prey = state.bodies[seat], state.bodies[view.seats[row]]
+    level = state.training[seat].level
     there = (SIGHT + prey.row - body.row, SIGHT + prey.column - body.column)
     is_well_fed = 2 * body.food > level[HUNTING] and 2 * body.water > level[FISHING]
     if is_well_fed and 0 < scratch.distance[there] < UNREACHED:
@@ -129,7 +126,7 @@ def map_paths(state: Record, seat: int, rng: Record, scratch: Record) -> int:
         here = (frontier[done, 0], frontier[done, 1])
         for attempt in range(4):
             direction = attempt ^ turn
-            row, column = here[0] + STEP_TABLE[direction, 0], here[1] + STEP_TABLE[direction, 1]
+            row, column = here[0] + STEPS[direction, 0], here[1] + STEPS[direction, 1]
             if not (0 <= row < WINDOW and 0 <= column < WINDOW):
                 continue
             tile = state.tiles[top + row, left + column]
@@ -178,7 +175,7 @@ def roam(memory: Record, reached: int, rng: Record, scratch: Record) -> int:
     """Keep to one heading for as long as it leads somewhere."""
     goal = 0
     for _ in range(8):
-        down, right = STEP_TABLE[memory.heading, 0], STEP_TABLE[memory.heading, 1]
+        down, right = STEPS[memory.heading, 0], STEPS[memory.heading, 1]
         goal = nearest_to(SIGHT + 3 * SIGHT * down, SIGHT + 3 * SIGHT * right, reached, scratch)
         gain = (scratch.frontier[goal, 0] - SIGHT) * down + (
             scratch.frontier[goal, 1] - SIGHT

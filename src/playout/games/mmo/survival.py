@@ -107,14 +107,11 @@ def attack(state: Record, seat: int, choice: int, config: Record) -> None:
 @rule(inline=True)
 def move(state: Record, seat: int, direction: int) -> None:
     body = state.bodies[seat]
-    down, right = STEP_TABLE[direction & 3, 0], STEP_TABLE[direction & 3, 1]
+    down, right = STEPS[direction & 3, 0], STEPS[direction & 3, 1]
     goes = (body.freeze == 0) & (not is_blocked(state.tiles[body.row + down, body.column + right]))
     body.row += goes * down
     body.column += goes * right
     leave_trace(state, seat)
-
-
-STEP_TABLE = np.array(STEPS)
 
 
 @rule(inline=True)

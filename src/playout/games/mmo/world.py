@@ -47,7 +47,7 @@ class Skill(IntEnum):
 STYLES, SKILLS = 3, len(Skill)
 MOVE, ATTACK = 0, 1
 """The two choices of an action."""
-STEPS = ((-1, 0), (1, 0), (0, 1), (0, -1))
+STEPS = np.array([(-1, 0), (1, 0), (0, 1), (0, -1)])
 """North, south, east and west, as (row, column)."""
 
 BODY = record(

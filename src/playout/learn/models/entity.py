@@ -81,14 +81,10 @@ class EntityNet(nn.Module):
         policies = s[POPULATION].long() % self.policy_count
         order, counts = policies.argsort(stable=True), policies.bincount().tolist()
         parts = (one.index_select(0, order).split(counts) for one in (seen, listed))
-        results = [
-            trunk(*own) for trunk, *own in zip(self.trunks, *parts, strict=False) if len(own[0])
-        ]
+        shares = zip(self.trunks, *parts, strict=False)
+        queries, values = zip(*(trunk(*own) for trunk, *own in shares if len(own[0])), strict=True)
         back = order.argsort()
-        queries, value = (
-            torch.cat(one).index_select(0, back) for one in zip(*results, strict=True)
-        )
-        return queries, value
+        return torch.cat(queries).index_select(0, back), torch.cat(values).index_select(0, back)
 
 
 class Trunk(nn.Module):
