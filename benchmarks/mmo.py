@@ -42,6 +42,7 @@ def world(cap, **options):
         return (context.stats.decisions - before) / (time.perf_counter() - began)
 
     context.reg_callback("actor", act)
+    context.run()  # Compiles.
     measure()
     print(f"cap {cap}: {context.stats.decisions / context.pool.time_played():.1f} alive on average")
     return measure

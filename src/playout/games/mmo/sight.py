@@ -86,47 +86,57 @@ def survey(state: Record, scratch: Record) -> None:
 
 @rule(inline=True)
 def list_neighbours(state: Record, place: int, words: int, scratch: Record) -> bool:
-    """Fill a view ring by ring, and say whether all fitted.
+    """Fill a view ring by ring, and say whether all fitted. It avoids branches, for speed."""
+    seat = state.living[place]
+    view, rings = state.views[seat], scratch.rings
+    filled = find_rings(state.bodies[seat], place, words, scratch)
+    view.seats[0] = seat
+    count, at = 1, np.uint64(0)
+    melee = ranged = mage = 1
+    while (at < filled) & (count < IN_VIEW):
+        bits, radius = rings[at].bits, rings[at].radius
+        view.seats[np.uint64(count)] = state.living[np.uint64(rings[at].first + lowest_bit(bits))]
+        count += 1
+        melee, ranged, mage = melee + (radius <= 1), ranged + (radius <= 2), mage + (radius <= 3)
+        bits &= bits - _ONE
+        rings[at].bits = bits
+        at += np.uint64(bits == 0)
+    view.count = count
+    view.in_range[0], view.in_range[1], view.in_range[2] = melee, ranged, mage
+    return bool(at == filled)
+
+
+@rule(inline=True)
+def find_rings(body: Record, place: int, words: int, scratch: Record) -> np.uint64:
+    """List the sets of agents at each distance, leaving out the empty ones. Return how many.
 
     The agents in a square are those in both a band of rows and a band of columns. As their bits
     are in order of birth, nothing has to be sorted.
     """
-    seat = state.living[place]
-    view, row, column = state.views[seat], state.bodies[seat].row, state.bodies[seat].column
     rows, columns, inner = scratch.up_to_row, scratch.up_to_column, scratch.inner
-    see_only_itself(view, seat)
     for word in range(words):
         inner[word] = 0
     inner[place >> 6] = _ONE << np.uint64(place & 63)
-    count = 1
+    filled = np.uint64(0)
     for radius in range(SIGHT + 1):
+        above, bottom = np.uint64(body.row - radius - 1), np.uint64(body.row + radius)
+        before, right = np.uint64(body.column - radius - 1), np.uint64(body.column + radius)
         for word in range(words):
-            square = rows[row + radius, word] ^ rows[row - radius - 1, word]
-            square &= columns[column + radius, word] ^ columns[column - radius - 1, word]
-            ring, inner[word] = square ^ inner[word], square
-            while ring:
-                if count == IN_VIEW:
-                    close_ring(view, radius, count)
-                    return False
-                view.seats[count] = state.living[64 * word + lowest_bit(ring)]
-                count += 1
-                ring &= ring - _ONE
-        close_ring(view, radius, count)
-    return True
+            square = rows[bottom, word] ^ rows[above, word]
+            square &= columns[right, word] ^ columns[before, word]
+            ring, bits = scratch.rings[filled], square ^ inner[word]
+            ring.bits, ring.first, ring.radius, inner[word] = bits, 64 * word, radius, square
+            filled += np.uint64(bits != 0)
+        if filled >= IN_VIEW:  # Each holds at least one.
+            break
+    return filled
 
 
 @rule(inline=True)
 def see_only_itself(view: Record, seat: int) -> None:
-    view.seats[0] = seat
-    close_ring(view, 0, 1)
-
-
-@rule(inline=True)
-def close_ring(view: Record, radius: int, count: int) -> None:
-    view.count = count
+    view.seats[0], view.count = seat, 1
     for style in range(STYLES):
-        if radius <= style + 1:
-            view.in_range[style] = count
+        view.in_range[style] = 1
 
 
 @rule(inline=True)
@@ -140,10 +150,8 @@ def observe(state: Record, seat: int, out: Record) -> None:
     own_row, own_column, own_population = own.row, own.column, own.population
     top, left = np.uint64(own_row - SIGHT), np.uint64(own_column - SIGHT)
     for row in range(WINDOW):
-        for column in range(WINDOW):
-            there = (top + np.uint64(row), left + np.uint64(column))
-            out.tile.kind[row, column] = state.tiles[there]
-            out.tile.crowd[row, column] = state.crowd[there]
+        copy_line(state.tiles[top + np.uint64(row)], left, out.tile.kind[row])
+        copy_line(state.crowd[top + np.uint64(row)], left, out.tile.crowd[row])
     agent = out.agent
     agent.is_self[0] = 1
     for row in range(view.count):
@@ -155,6 +163,17 @@ def observe(state: Record, seat: int, out: Record) -> None:
         agent.food[row], agent.water[row], agent.health[row] = body.food, body.water, body.health
         agent.immunity[row], agent.freeze[row] = body.immunity, body.freeze
         agent.damage[row], agent.age[row] = body.damage, min(body.age, MAX_AGE)
+
+
+@rule(inline=True)
+def copy_line(line: np.ndarray, left: np.uint64, out: np.ndarray) -> None:
+    """Copy a window's width as two overlapping words, each of which compiles to one move."""
+    for first in (0, WINDOW - 8):
+        word = np.uint64(0)
+        for byte in range(8):
+            word |= np.uint64(line[left + np.uint64(first + byte)]) << np.uint64(8 * byte)
+        for byte in range(8):
+            out[first + byte] = word >> np.uint64(8 * byte)
 
 
 @rule

@@ -91,6 +91,7 @@ SCRATCH = record(
     up_to_row=("u8", (SIZE, WORDS)),  # Sets of agents, with one bit for each place in `living`.
     up_to_column=("u8", (SIZE, WORDS)),
     inner=("u8", WORDS),
+    rings=(record(bits="u8", first="u2", radius="u1"), (SIGHT + 1) * WORDS),
     distance=("i2", (WINDOW, WINDOW)),
     first_step=("u1", (WINDOW, WINDOW)),
     frontier=("u1", (WINDOW * WINDOW, 2)),
