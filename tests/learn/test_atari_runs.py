@@ -1,6 +1,7 @@
 """Training, resuming and evaluating on Atari, at the smallest sizes."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -39,6 +40,21 @@ def test_a_run_stores_its_protocol_resumes_afresh_and_suits_only_its_game(tmp_pa
     assert len(set(seeds)) == 3 and breakers == (False, True, False)
     code, _, error = cli("eval", "atari:space_invaders", "--load", run.path)  # Also 6 actions.
     assert code == 2 and "trained on atari:pong" in error
+
+
+def test_a_network_keeps_its_preprocessing_but_not_its_rom_path(tmp_path):
+    rom = shutil.copy(playout.make("atari:pong").rom, tmp_path / "mine.bin")
+    options = SMALL | {"frame_skip": 8, "max_frames": 80, "rom_file": rom, "num_eval": 0}
+    run = playout.train("atari:pong", out=tmp_path / "run", steps=8, **options)
+    rom.unlink()
+    result = playout.evaluate("atari:pong", run, num_eval=1)
+    assert (result.mean_length, result.protocol["frame_skip"]) == (10, 8)
+    assert "preset=sticky" in str(result)
+    game = playout.make("atari:pong", frame_height=20, frame_width=20, max_frames=80)
+    with pytest.raises(playout.PlayoutError, match="trained with frame_skip=8"):
+        playout.evaluate(game, run, num_eval=1)
+    assert playout.evaluate(game, run, num_eval=1, frame_skip=4).mean_length == 20
+    playout.train("atari:pong", out=run.path, resume=True, steps=16, rom_file="", quiet=True)
 
 
 def test_metrics_hold_raw_whole_games(tmp_path):

@@ -129,6 +129,8 @@ class Game(Options, ABC):
     player_settings: ClassVar[type[PlayerSettings]] = PlayerSettings
     agents: ClassVar[dict[str, str]] = {}
     """Player types that are agents (see `playout.pools.agents`), as `module:Class`."""
+    locations: ClassVar[tuple[str, ...]] = ()
+    """Options that say only where a file lies, which a run does not hold anyone to."""
     command_defaults: ClassVar[Mapping[str, Any]] = {}
     """Defaults of `eval`, `bench` and `check`, for a game that is too slow for the usual ones."""
 
@@ -239,7 +241,7 @@ class Game(Options, ABC):
     @classmethod
     def handed_on(cls, options: Mapping[str, Any]) -> dict[str, Any]:
         """Return those of a run's game options that are the defaults where it is loaded."""
-        return dict(options)
+        return {name: value for name, value in options.items() if name not in cls.locations}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -86,6 +86,7 @@ def evaluate(
             continue
         source.check_game(game.title)
         check_held_out(game, source)
+        _check_protocol(game, source, options)
         lineup[place] = player = _as_trained(game, player, source)
         source.check_role(game, game.role_of(place, player))
         network = stored_network(source, model).to(find_device(machine.device))
@@ -121,6 +122,23 @@ def _lineup(
             player = overruled(player, flags)
         lineup[place] = game.checked_player(player)
     return lineup
+
+
+def _check_protocol(game: Game, checkpoint: Checkpoint, given: Mapping[str, Any]) -> None:
+    """A network may be tried under other preprocessing than its own, but never by default."""
+    stored = checkpoint.config["options"]["game"]
+    for field in dataclasses.fields(game):
+        name, is_default = field.name, getattr(game, field.name) == field.default
+        if (
+            name in game.protocol
+            and name not in given
+            and is_default
+            and stored[name] != field.default
+        ):
+            raise PlayoutError(
+                f"{checkpoint.path} was trained with {name}={stored[name]}, and this game has the "
+                f"default, {field.default}. Give {name} as an option of the evaluation."
+            )
 
 
 def game_defaults(game: AnyGame, checkpoint: Checkpoint | None) -> tuple[type, dict[str, Any]]:

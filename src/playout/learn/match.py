@@ -13,7 +13,7 @@ from playout.batching.group import Batch, Group
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import Count, NumGames, Options, Range, Seed
 from playout.games.contract import Game
-from playout.games.players import AI_NN, Player, format_players
+from playout.games.players import AI_NN, Player
 from playout.learn.machine import Machine
 from playout.learn.policy import Policy
 from playout.learn.results import Evaluation, summarise
@@ -118,7 +118,7 @@ def play(
         raise PlayoutError(
             f"No life of the player '{lineup[side]}' began in {match.num_eval} games."
         )
-    return summarise(np.concatenate(finished), game.facts, format_players(lineup))
+    return summarise(np.concatenate(finished), game)
 
 
 def _group(player: Player, slots: int) -> Group:

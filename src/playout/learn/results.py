@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from playout.games.contract import Facts
+from playout.games.contract import Facts, Game
+from playout.games.players import format_players
 
 Z = statistics.NormalDist().inv_cdf(0.975)
 
@@ -52,9 +53,13 @@ class Evaluation(Figures):
     """Games in which a fixed capacity was full at some time."""
     by_seat: list[dict[str, int]]
     players: str
+    protocol: dict[str, Any]
+    """The settings that a score must be quoted with, where a game has such."""
 
     def __str__(self) -> str:
         lines = [f"{self.games:,} games of {self.players}"]
+        if self.protocol:
+            lines.append(", ".join(f"{name}={value}" for name, value in self.protocol.items()))
         if self.has_winner:
             lines.append(
                 f"win rate {self.win_rate:.1%} (95% interval {self.interval[0]:.1%} to "
@@ -78,8 +83,9 @@ class Evaluation(Figures):
         return "\n".join(lines + [f"{count:,} {text}" for text, count in remarks.items() if count])
 
 
-def summarise(episodes: np.ndarray, facts: Facts, players: str) -> Evaluation:
+def summarise(episodes: np.ndarray, game: Game) -> Evaluation:
     """Return the figures for the first-named player's `episodes`, which may be lives."""
+    facts = game.facts
     games, outcomes = len(episodes), _outcomes(episodes)
     distinct = len(np.unique(np.stack([episodes["fingerprint"], _life(episodes, facts)]), axis=1).T)
     win_rate, scores = outcomes["wins"] / games, episodes["score"]
@@ -100,7 +106,8 @@ def summarise(episodes: np.ndarray, facts: Facts, players: str) -> Evaluation:
         duplicates=games - distinct,
         overflows=int(np.count_nonzero(episodes["overflows"])),
         by_seat=[{"seat": seat} | _outcomes(episodes[episodes["seat"] == seat]) for seat in seats],
-        players=players,
+        players=format_players(game.lineup()),
+        protocol=dict(game.protocol),
     )
 
 

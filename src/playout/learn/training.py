@@ -187,7 +187,8 @@ def _check_unchanged(config: RunConfig, checkpoint: Checkpoint) -> None:
 
     stored, wanted = flat(checkpoint.config), flat(json.loads(json.dumps(config.to_json())))
     for name, value in wanted.items():
-        if name not in MAY_CHANGE_ON_RESUME and stored.get(name, value) != value:
+        is_free = name in MAY_CHANGE_ON_RESUME or name in config.game.locations
+        if not is_free and stored.get(name, value) != value:
             raise PlayoutError(
                 f"The run has {name}={stored[name]}, so it cannot be resumed with {name}={value}. "
                 "To start a new run from its weights, use --load."

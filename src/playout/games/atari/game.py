@@ -16,7 +16,6 @@ PRESETS: dict[str, dict[str, Any]] = {
     "sticky": {"sticky_actions": 0.25, "noop_max": 0, "life_loss": "continues", "start": "wait"},
     "classic": {"sticky_actions": 0.0, "noop_max": 30, "life_loss": "ends", "start": "fire"},
 }
-_NOT_PROTOCOL = ("players", "rom_file", "rom_dir")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +42,7 @@ class AtariGame(Game):
     """A game is truncated after this many frames, by default 30 minutes of play."""
     colour: bool = False
     """Give each frame a last axis of red, green and blue."""
-    frame_height: Annotated[int, Range(8, 210)] = 84
+    frame_height: Annotated[int, Range(8, 250)] = 84
     """Rows of a frame."""
     frame_width: Annotated[int, Range(8, 160)] = 84
     """Columns of a frame."""
@@ -57,6 +56,7 @@ class AtariGame(Game):
     """The folder of rom_file, or of NAME.bin."""
 
     pool = "playout.pools.atari.pool:AtariPool"
+    locations = ("rom_file", "rom_dir")
     command_defaults: ClassVar[dict[str, Any]] = {"num_games": 32, "num_eval": 32}
 
     @functools.cached_property
@@ -66,7 +66,8 @@ class AtariGame(Game):
     @functools.cached_property
     def protocol(self) -> dict[str, Any]:
         # The fields stay None, or a stored run's values would overrule a preset given later.
-        own = {name: value for name, value in values_of(self).items() if name not in _NOT_PROTOCOL}
+        own = self.handed_on(values_of(self))
+        del own["players"]
         return own | {
             name: value for name, value in PRESETS[self.preset].items() if own[name] is None
         }

@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import re
 from pathlib import Path
 from types import ModuleType
 
@@ -24,7 +25,8 @@ def names() -> list[str]:
 
 def check_name(name: str) -> None:
     if name not in ale().roms.get_all_rom_ids():
-        nearest = difflib.get_close_matches(name.lower(), names())
+        bare = re.sub(r"ALE/|NoFrameskip|Deterministic|-v\d+", "", name)  # From Gymnasium's ids.
+        nearest = difflib.get_close_matches(bare.lower(), names())
         hint = f" Did you mean {' or '.join(f'atari:{one}' for one in nearest)}?" if nearest else ""
         raise PlayoutError(f"Unknown game 'atari:{name}'.{hint} `playout games` lists them all.")
 

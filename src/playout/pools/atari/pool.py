@@ -55,6 +55,7 @@ class AtariPool(Pool):
         workers = max(options.worker_count, 1)
         self._at_once = count if options.worker_count >= usable_cores() else workers
         self._closed_because: str | None = None
+        self._process = os.getpid()
         with ThreadPoolExecutor(1, initializer=_yield_to_the_caller) as maker:
             self._consoles = list(maker.map(Console, [game] * count))
 
@@ -129,7 +130,7 @@ class AtariPool(Pool):
     def call(self, games: Indices, name: str, call: tuple[tuple, dict] | None) -> list[Any]:
         if name != "render":
             raise AttributeError(f"The games of {self.game.title} have no {name!r}.")
-        newest = self._sheet.s[games, -1]
+        newest = np.array([self._consoles[game].frames[-1] for game in games])
         return list(newest if self.game.colour else newest[..., None].repeat(3, axis=-1))
 
     def set_attribute(self, games: Indices, name: str, values: Sequence[Any]) -> None:
@@ -231,6 +232,8 @@ class AtariPool(Pool):
         )
 
     def _check_open(self) -> None:
+        if os.getpid() != self._process:
+            raise PlayoutError("Atari games do not survive a fork: open them in the new process.")
         if self._closed_because is not None:
             raise PlayoutError(self._closed_because)
 
