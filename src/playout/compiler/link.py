@@ -2,6 +2,7 @@
 
 import dis
 import enum
+import functools
 import hashlib
 import pickle
 import types
@@ -116,10 +117,7 @@ def _references(function: types.FunctionType) -> Iterator[tuple[tuple[str, ...],
     for code in _nested_codes(function.__code__):
         path: tuple[str, ...] = ()
         value = None
-        for instruction in dis.get_instructions(code):
-            name, operation = instruction.argval, instruction.opname
-            if operation == "EXTENDED_ARG":
-                continue
+        for operation, name in _lookups(code):
             if operation in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, types.ModuleType):
                 path, value = (*path, name), getattr(value, name, None)
                 continue
@@ -130,6 +128,18 @@ def _references(function: types.FunctionType) -> Iterator[tuple[tuple[str, ...],
                 path, value = (name,), function.__globals__[name]
             elif operation == "LOAD_DEREF" and name in cells:
                 path, value = (name,), cells[name].cell_contents
+
+
+@functools.lru_cache(maxsize=4096)
+def _lookups(code: types.CodeType) -> tuple[tuple[str, str], ...]:
+    """Return the instructions that read a name, with ("", "") for each run of others."""
+    found = [("", "")]
+    for one in dis.get_instructions(code):
+        if one.opname in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_GLOBAL", "LOAD_DEREF"):
+            found.append((one.opname, one.argval))
+        elif one.opname != "EXTENDED_ARG" and found[-1][0]:
+            found.append(("", ""))
+    return tuple(found)
 
 
 def _place(space: dict[str, Any], path: tuple[str, ...], value: Any) -> None:

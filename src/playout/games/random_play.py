@@ -16,6 +16,6 @@ def random_actions(action: Action, legal: np.ndarray, rng: np.random.Generator) 
         uniform = rng.uniform(np.where(is_bounded, low, 0), np.where(is_bounded, high, 0), shape)
         draws = np.where(is_bounded, uniform, rng.normal(size=shape))
         return draws.clip(low, high).astype(np.float32)
-    scores = np.where(legal, rng.random(legal.shape), -1.0)
+    scores = (1 - rng.random(legal.shape, np.float32)) * legal
     choices = np.split(scores, np.cumsum(action.sizes)[:-1], axis=1)
     return np.stack([part.argmax(1) for part in choices], 1).reshape(len(legal), *action.shape)

@@ -100,7 +100,7 @@ def gumbel_terms(tree: Tree, index: int) -> tuple[float, float]:
 
 @rule(inline=True)
 def improved_logit(tree: Tree, edge: Record, weight: float, unvisited: float) -> float:
-    return math.log(edge.prior) + weight * mean_of(tree, edge, unvisited)
+    return edge.logit + weight * mean_of(tree, edge, unvisited)
 
 
 @rule
@@ -147,10 +147,8 @@ def most_lagging(tree: Tree, index: int) -> int:
 @rule
 def visits_due(tree: Tree) -> int:
     """Sequential halving: how often the root edge of the next simulation has been tried so far."""
-    legal, candidate = 0, tree.nodes[ROOT].first_edge
-    while candidate != NONE:
-        legal, candidate = legal + 1, tree.edges[candidate].next
-    remaining, number, visits = min(legal, tree.settings.considered), tree.head.begun, 0
+    remaining = min(tree.head.root_edges, tree.settings.considered)
+    number, visits = tree.head.begun, 0
     if remaining == 1:
         return number
     phases = math.ceil(math.log2(remaining))
@@ -185,6 +183,7 @@ def prepare_root(tree: Tree) -> None:
     legal = 0
     for prior in tree.priors[ROOT]:
         legal += prior > 0
+    tree.head.root_edges = legal
     alpha, total = settings.alpha or 10 / legal, 0.0
     for edge in tree.edges[: tree.head.edge_count]:
         if edge.parent == ROOT:
@@ -196,6 +195,7 @@ def prepare_root(tree: Tree) -> None:
         if edge.parent == ROOT:
             own = (1 - settings.epsilon) * tree.priors[ROOT, edge.action]
             edge.prior = own + settings.epsilon * edge.prior / total
+            edge.logit = math.log(max(edge.prior, 1e-37))
 
 
 @rule(inline=True)

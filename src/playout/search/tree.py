@@ -7,6 +7,7 @@ looks only at the edges that exist and at the best of the rest.
 A side is a player whose decisions are in the tree. Returns are kept for each side.
 """
 
+import math
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -51,6 +52,7 @@ HEAD = record(
     rng=RNG,
     node_count="i4",
     edge_count="i4",
+    root_edges="i4",
     begun="i8",  # Simulations of this search, those that await a value included.
     low="f8",  # The least and the greatest return seen.
     high="f8",
@@ -67,6 +69,7 @@ EDGE = record(
     parent="i4",
     fresh="i4",  # At the root: simulations of this search.
     gumbel="f4",
+    logit="f4",  # The log of `prior`.
     moved_to="i4",
 )
 
@@ -171,6 +174,7 @@ def add_edge(tree: Tree, parent: int, action: int) -> int:
     tree.head.edge_count += 1
     edge = tree.edges[index]
     edge.action, edge.parent, edge.prior = action, parent, tree.priors[parent, action]
+    edge.logit = math.log(edge.prior)
     edge.visits, edge.total, edge.pending, edge.fresh, edge.child = 0, 0.0, 0, 0, NONE
     edge.pseudo_wins = randint(tree.head.rng, 0, tree.settings.pseudo_games)
     edge.next, node.first_edge = node.first_edge, index

@@ -60,6 +60,7 @@ SCRATCH = record(
     liberties=("u2", (_POINTS, LISTED_LIBERTIES)),  # By head, the first few.
     marks=("i2", _POINTS),
     open_points=("u1", _POINTS),
+    by_action=("u1", _POINTS),
 )
 
 

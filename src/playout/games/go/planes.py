@@ -31,18 +31,19 @@ _AGE_SCALE = 10
 
 
 @rule
-def observe_agz(state: Record, seat: int, out: np.ndarray) -> None:
-    size, own = size_of(state), np.uint8(seat + 1)
-    opposing, cells = np.uint8(opponent_of(seat + 1)), size * size
-    flat = out.reshape(AGZ_PLANES * cells)
+def observe_agz(state: Record, seat: int, out: np.ndarray, config: Record, scratch: Record) -> None:
+    size, own, opposing = size_of(state), np.uint8(seat + 1), np.uint8(opponent_of(seat + 1))
+    cells, colours = size * size, scratch.by_action
+    flat = out.reshape(AGZ_PLANES * cells)  # Long loops of fixed length are vectorised.
     for age in range(min(state.move_count + 1, REMEMBERED_BOARDS)):
         board = state.boards[(state.move_count - age) % REMEMBERED_BOARDS]
-        ours, theirs = flat[2 * age * cells :], flat[(2 * age + 1) * cells :]
         for column in range(size):
             for row in range(size):
-                theirs[size * column + row] = board[point_at(state, column, row)]
+                colours[size * column + row] = board[point_at(state, column, row)]
         for cell in range(cells):
-            ours[cell], theirs[cell] = theirs[cell] == own, theirs[cell] == opposing
+            flat[np.uint64(2 * age * cells + cell)] = colours[cell] == own
+        for cell in range(cells):
+            flat[np.uint64((2 * age + 1) * cells + cell)] = colours[cell] == opposing
     fill(out, 2 * REMEMBERED_BOARDS + seat)
 
 
