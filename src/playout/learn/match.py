@@ -14,7 +14,7 @@ from playout.batching.life_log import LIFE_INPUTS
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import Count, NumGames, Options, Range, Seed
 from playout.games.contract import Game
-from playout.games.players import AI_NN, Player, format_players
+from playout.games.players import AI_NN, Player
 from playout.learn.machine import Machine
 from playout.learn.policy import Policy
 from playout.learn.populations import by_own_policies
@@ -124,7 +124,7 @@ def play(
         raise PlayoutError(
             f"No life of the player '{lineup[side]}' began in {match.num_eval} games."
         )
-    return summarise(np.concatenate(finished), game.facts, format_players(lineup))
+    return summarise(np.concatenate(finished), game)
 
 
 def _group(game: Game, player: Player, slots: int) -> Group:
