@@ -1,6 +1,7 @@
 """Lives through the batching layer: their rows, packets and logs."""
 
 import collections
+import itertools
 
 import numpy as np
 import pytest
@@ -130,7 +131,7 @@ def test_every_step_of_every_life_arrives_once_in_order_and_moves_its_own_agent(
     match.assert_delivered_once(SHAPES[shape])
     births, deaths = set(), set()
     for key, rows in match.sent.items():
-        for before, after in zip(rows, rows[1:], strict=False):
+        for before, after in itertools.pairwise(rows):
             assert after["place"] == before["place" if after["is_frozen"] else "heading_for"]
         visited = {row["place"] for row in rows}
         assert match.lives[key]["explored"] - len(visited) in (0, 1)  # Its last step may add one.

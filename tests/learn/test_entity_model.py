@@ -1,4 +1,4 @@
-"""Entities as a general facility: declarations, the network that follows, and a game of one's own."""
+"""Entities as a general facility: declarations, their network, and a game of one's own."""
 
 from dataclasses import dataclass
 

@@ -48,7 +48,7 @@ class LifeLog:
             rows = [to_array(batch[key]).flatten() for key in LIFE_INPUTS]
             reply = actor(batch)
             if "V" in reply:
-                self._add(*rows, to_array(reply["V"]))
+                self._add(rows, to_array(reply["V"]))
             return reply
 
         return act
@@ -59,7 +59,8 @@ class LifeLog:
         self._kept.clear()
         return lives
 
-    def _add(self, games: Any, seats: Any, counter: Any, entity: Any, seq: Any, value: Any) -> None:
+    def _add(self, rows: list[np.ndarray], value: np.ndarray) -> None:
+        games, seats, counter, entity, seq = rows
         earlier, latest = self.totals
         is_new = (seq == 0) | (latest["entity"][games, seats] != entity)
         is_new |= latest["game_counter"][games, seats] != counter

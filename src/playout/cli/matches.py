@@ -19,7 +19,7 @@ def parse(
     load = flags.peek(Command, arguments).load
     game_class, defaults = game_defaults(game, None if load is None else open_checkpoint(load))
     sections = {key: cls for key, cls in SECTIONS.items() if key not in _OF_OTHER_GAMES}
-    classes = {"command": Command, name: own, "output": flags.Output, **sections}
+    classes: dict[str, Any] = {"command": Command, name: own, "output": flags.Output, **sections}
     options = flags.parse(
         f"playout {name} {game}", classes | {"game": game_class}, defaults, arguments, hidden
     )

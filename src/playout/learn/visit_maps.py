@@ -16,8 +16,9 @@ from playout.games.mmo.picture import draw_visits
 from playout.games.mmo.world import Tile
 from playout.games.registry import AnyGame, class_of
 from playout.learn.evaluation import evaluate
+from playout.pools.compiled import CompiledPool
 
-FIXED = {"num_eval": 1, "num_games": 1}
+FIXED: dict[str, Any] = {"num_eval": 1, "num_games": 1}
 """A map is of one world."""
 
 
@@ -32,7 +33,7 @@ class VisitMap:
     def coverage(self) -> float:
         """The share of the grass, scrub and forest that anyone has stood on."""
         is_land = np.isin(self.tiles, [Tile.GRASS, Tile.SCRUB, Tile.FOREST])
-        return float(self.visits.any(0)[is_land].mean())
+        return float((self.visits.sum(0) > 0)[is_land].mean())
 
     @property
     def separation(self) -> float | None:
@@ -66,7 +67,9 @@ def visit_map(game: AnyGame, load: str | Path | None = None, **options: Any) -> 
         return actors
 
     evaluate(game, load, watch=watch, **options, **FIXED)
-    (state,) = contexts[0].pool.states_of(np.arange(1))
+    pool = contexts[0].pool
+    assert isinstance(pool, CompiledPool)
+    (state,) = pool.states_of(np.arange(1))
     return VisitMap(state["tiles"], state["visits"].astype(np.int64))
 
 

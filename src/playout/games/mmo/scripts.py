@@ -1,5 +1,7 @@
 """A forager and a fighter. They go by what is in their window, and by what they remember of it."""
 
+from typing import Any
+
 import numpy as np
 
 from playout.games.mmo.survival import FISHING, HUNTING
@@ -94,7 +96,7 @@ def best_meal(state: Record, seat: int, reached: int, scratch: Record) -> int:
 
 
 @rule
-def nearest_shore(state: Record, seat: int, reached: int, scratch: Record) -> tuple[int, int]:
+def nearest_shore(state: Record, seat: int, reached: int, scratch: Record) -> tuple[int, Any]:
     """Return the tile to make for and the steps to water: in view, or else as last seen."""
     memory = state.memories[seat]
     top, left = state.bodies[seat].row - SIGHT, state.bodies[seat].column - SIGHT

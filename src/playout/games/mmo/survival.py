@@ -64,7 +64,7 @@ def refilled(bar: int, training: Record, skill: int, config: Record) -> int:
 
 
 @rule(inline=True)
-def practise(training: Record, skill: int, gain: int, config: Record) -> None:
+def practise(training: Record, skill: int, gain: int | np.int64, config: Record) -> None:
     """Each life begins with the experience of its first levels. Classic has no others."""
     if not config.has_skills:
         return
