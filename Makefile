@@ -8,7 +8,7 @@ train: $(READY)
 	$(BIN)/playout train minirts $(FLAGS)
 
 test: $(READY)
-	$(BIN)/pytest $(FLAGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

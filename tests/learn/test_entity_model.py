@@ -160,6 +160,17 @@ def test_turning_the_grid_turns_the_moves():
     assert logits[:, :4].std(1).min() > 1e-3
 
 
+def test_a_listed_object_tells_the_directions_apart_and_so_do_two_leaves_that_face_alike():
+    prey = Roster("prey", 2, row=Label(-3, 3), column=Amount(np.float32(-3), np.float32(3)))
+    view, tree = entities(prey), ActionTree(go=WAYS | {"dash": Facing.UP})
+    rows = np.zeros(2, view.dtype)
+    rows["prey"]["present"], rows["prey"]["row"][1, 1] = 1, -2
+    beside, above = network(view, tree)(tensors(rows))[0].tolist()
+    assert beside[:4] == pytest.approx([beside[0]] * 4, abs=1e-6)
+    assert len({round(logit, 5) for logit in (above[0], above[2], above[4])}) == 3
+    assert view.dtype["prey"]["column"].base == np.float32
+
+
 def test_plain_choices_need_no_tree():
     logits, _ = network(action=playout.Discrete(3, 2))(tensors(random_rows()))
     assert logits.shape == (40, 5)

@@ -1,6 +1,5 @@
 """One record for each life that ends, with what its player expected of it."""
 
-import functools
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,6 @@ from playout.batching.group import Batch
 from playout.batching.tensors import to_array
 from playout.common.errors import PlayoutError
 from playout.games.records import fields_of, record
-from playout.pools.board import EPISODE
 
 if TYPE_CHECKING:
     from playout.batching.context import GameContext
@@ -37,6 +35,7 @@ class LifeLog:
         self._listener = listener or self._kept.append
         # Two for each seat: a Python duel logs a life only after its successor has been born.
         self.totals = np.zeros((2, context.num_games, context.game.facts.seats), _TOTAL)
+        self._dtype = _with_value(context.pool.episodes(np.zeros(0, np.int64)).dtype)
         context.on_episodes(self._complete)
 
     def watching(self, actor: Actor) -> Actor:
@@ -55,7 +54,7 @@ class LifeLog:
 
     def take(self) -> np.ndarray:
         """Return the records that were kept since the last call."""
-        lives = np.concatenate(self._kept) if self._kept else np.zeros(0, _with_value(EPISODE))
+        lives = np.concatenate(self._kept) if self._kept else np.zeros(0, self._dtype)
         self._kept.clear()
         return lives
 
@@ -71,7 +70,7 @@ class LifeLog:
         latest["value"][games, seats] += value
 
     def _complete(self, episodes: np.ndarray) -> None:
-        lives = np.zeros(len(episodes), _with_value(episodes.dtype))
+        lives = np.zeros(len(episodes), self._dtype)
         lives[list(fields_of(episodes.dtype))], lives["mean_value"] = episodes, np.nan
         for total in self.totals[:, episodes["id"], episodes["seat"]]:
             own = (total["entity"] == episodes["entity"]) & (total["decisions"] > 0)
@@ -80,6 +79,5 @@ class LifeLog:
         self._listener(lives)
 
 
-@functools.cache
 def _with_value(episode: np.dtype) -> np.dtype:
     return record(**fields_of(episode), mean_value="f8")

@@ -36,7 +36,7 @@ class Amount:
     @property
     def dtype(self) -> np.dtype:
         """The narrowest that PyTorch can compute with."""
-        if isinstance(self.low, float) or isinstance(self.high, float):
+        if not all(isinstance(limit, int | np.integer) for limit in (self.low, self.high)):
             return np.dtype(np.float32)
         for kind in ("u1", "i1", "i2", "i4"):
             if np.iinfo(kind).min <= self.low and self.high <= np.iinfo(kind).max:

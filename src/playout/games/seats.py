@@ -98,7 +98,10 @@ def is_vacant(state: Record, seat: int) -> bool:
 
 @rule(inline=True)
 def spawn_at(state: Record, seat: int, population: int) -> None:
-    """Begin a life in a vacant seat of the game's own choice."""
+    """Begin a life in a vacant seat of the game's own choice. NOBODY counts as an overflow."""
+    if not 0 <= seat < len(state.seats):
+        state.overflows += 1
+        return
     newborn = state.seats[seat]
     newborn.alive, newborn.population, newborn.entity = True, population, state.births
     state.births += 1

@@ -43,6 +43,8 @@ class Evaluation(Figures):
     mean_length: float
     median_length: float
     time_unit: str
+    counted: str
+    """What `games` counts: games, or lives."""
     has_winner: bool
     """False for a game that nobody wins, where every game counts as a draw."""
     truncated: int
@@ -57,7 +59,7 @@ class Evaluation(Figures):
     """The settings that a score must be quoted with, where a game has such."""
 
     def __str__(self) -> str:
-        lines = [f"{self.games:,} games of {self.players}"]
+        lines = [f"{self.games:,} {self.counted} of {self.players}"]
         if self.protocol:
             lines.append(", ".join(f"{name}={value}" for name, value in self.protocol.items()))
         if self.has_winner:
@@ -78,7 +80,7 @@ class Evaluation(Figures):
         remarks = {
             "were stopped by a limit": self.truncated,
             "repeated another game exactly": self.duplicates,
-            "filled a fixed capacity": self.overflows,
+            "game(s) filled a fixed capacity": self.overflows,
         }
         return "\n".join(lines + [f"{count:,} {text}" for text, count in remarks.items() if count])
 
@@ -101,10 +103,11 @@ def summarise(episodes: np.ndarray, game: Game) -> Evaluation:
         mean_length=float(episodes["length"].mean()),
         median_length=float(np.median(episodes["length"])),
         time_unit=facts.time_unit,
+        counted="lives" if facts.populations else "games",
         has_winner=facts.has_winner,
         truncated=int(episodes["truncated"].sum()),
         duplicates=games - distinct,
-        overflows=int(np.count_nonzero(episodes["overflows"])),
+        overflows=len(np.unique(episodes[episodes["overflows"] != 0][["id", "game_counter"]])),
         by_seat=[{"seat": seat} | _outcomes(episodes[episodes["seat"] == seat]) for seat in seats],
         players=format_players(game.lineup()),
         protocol=dict(game.protocol),

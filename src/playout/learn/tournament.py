@@ -27,7 +27,7 @@ class Standing:
     """Lives that their world's end cut short. They count at their age."""
     mean_length: float | None
     standard_error: float | None
-    """Of `mean_length`, with each map as one piece of evidence; None with fewer than two."""
+    """Of `mean_length`, with the worlds of each seed as one piece of evidence; None with one."""
     median_length: float | None
     mean_return: float | None
     mean_value: float | None

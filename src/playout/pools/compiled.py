@@ -40,6 +40,7 @@ from playout.pools.threads import Crew
 FAULTS = {
     Fault.NO_LEGAL_ACTION: "seat {seat} must act, but its mask allows no action",
     Fault.NOBODY_ASKED: "the episode goes on, but no seat was asked to act (see playout.ask)",
+    Fault.TAKEN_SEAT: "a life was begun in seat {seat}, which was not vacant",
     Fault.BAD_REWARD: "seat {seat} earned a reward that is not a finite number",
     Fault.BAD_POPULATION: "seat {seat} was spawned into a population that the game does not have",
     Fault.FOREIGN_SEAT: "seat {seat} was given to another population, despite seats_by_population",
@@ -69,6 +70,7 @@ class CompiledPool(Pool):
             accounts=np.zeros(size, ACCOUNT),
             slots=self.board.slots,
             log=np.zeros((self.num_games, room), _log_entry(rules)),
+            blank_entry=np.zeros(1, _log_entry(rules)),
             final_states=np.zeros((self.num_games, room * options.keep_states), state),
             configs=np.array([rules.config], (np.void, rules.config.dtype)),
             seatings=np.concatenate([self._seating(player) for player in self.players]),

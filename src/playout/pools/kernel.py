@@ -39,6 +39,7 @@ class Fault(IntEnum):
     BAD_REWARD = 3
     BAD_POPULATION = 4
     FOREIGN_SEAT = 5
+    TAKEN_SEAT = 6
 
 
 LEDGER = record(
@@ -77,6 +78,7 @@ class Tables(NamedTuple):
     accounts: np.ndarray
     slots: np.ndarray
     log: np.ndarray  # [games, LOG_ROUNDS * seats] EPISODE
+    blank_entry: np.ndarray  # [1] an entry of zeros
     final_states: np.ndarray  # The state of each entry of `log`; [games, 0] if they are not kept.
     configs: np.ndarray
     seatings: np.ndarray  # [players, seats] each with script, role and settings
@@ -105,7 +107,7 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
     copy_action, fold_action = dispatch.action_rules(roles[0])
     seats, populations, has_chance = rules.seats, rules.populations, rules.has_chance
     can_resign, by_population = rules.is_duel, rules.seats_by_population
-    take_notes = dispatch.note_taker(rules.note)
+    take_notes, has_notes = dispatch.note_taker(rules.note), rules.note is not None
 
     @rule(inline=True)
     def let_scripts_choose(t: Tables, game: Index, scratch: Record) -> None:
@@ -141,6 +143,8 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                     report(ledger, Fault.BAD_POPULATION, index)
                 if by_population and seat.population != index % max(populations, 1):
                     report(ledger, Fault.FOREIGN_SEAT, index)
+            elif populations and seat.entity != row.entity:
+                report(ledger, Fault.TAKEN_SEAT, index)
             if not math.isfinite(seat.reward):
                 report(ledger, Fault.BAD_REWARD, index)
             account.unpaid += seat.reward
@@ -150,7 +154,9 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                 if account.open and t.keep_final:
                     show(account.role, (t.final_views, slot, state, index, config, scratch))
                 close_row(account, row, ending)
-                take_notes(state, index, t.log[game, ledger.logged], config, scratch)
+                if has_notes:
+                    t.log[game, ledger.logged] = t.blank_entry[0]
+                    take_notes(state, index, t.log[game, ledger.logged], config, scratch)
                 log_life(t, game, index, ending)
                 account.living = False
             elif seat.must_act:

@@ -46,7 +46,7 @@ class MMO(CompiledGame):
     waste_penalty: NonNegative = 0.0
     """With `shaped`, the reward lost for each unit of a meal that does not fit in the food bar."""
     shaped: bool = False
-    """Charge waste_penalty. Training does so by itself; an evaluation does not."""
+    """Charge waste_penalty. Training does so by itself; an evaluation only if told."""
 
     player_settings = MmoPlayer
     agents: ClassVar[dict[str, str]] = {}
@@ -86,6 +86,10 @@ class MMO(CompiledGame):
 
     def for_training(self) -> "MMO":
         return dataclasses.replace(self, shaped=True)
+
+    @classmethod
+    def handed_on(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        return super().handed_on(options) | {"shaped": False}
 
     def draw(self, state: Record, canvas: Canvas) -> None:
         picture.draw(state, canvas)

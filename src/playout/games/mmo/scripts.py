@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from playout.games.mmo.survival import FISHING, HUNTING
+from playout.games.mmo.survival import FISHING, HUNTING, serving
 from playout.games.mmo.terrain import is_blocked, is_shore
 from playout.games.mmo.world import ATTACK, IN_VIEW, MOVE, SIGHT, STEPS, STYLES, WINDOW, Tile
 from playout.games.random import randint
 from playout.games.rule import Record, rule
 
 UNREACHED = 99
-_SERVING = 5
 _MOST_AROUND = 4
 # A search for the longest mean life under the Classic rules found these.
 _THIRSTY, _QUENCHED, _SATED = 6 / 32, 26 / 32, 28 / 32  # Shares of a full bar.
@@ -22,7 +21,7 @@ _COST_OF_RIVAL, _WORTH_OF_FOREST = 7.0, 0.3  # In steps.
 @rule
 def forager(state: Record, seat: int, rng: Record, config: Record, scratch: Record) -> None:
     """Walk the shortest path to water when thirsty, and otherwise to the most promising forest."""
-    state.seats[seat].action[MOVE] = forage(state, seat, rng, scratch)
+    state.seats[seat].action[MOVE] = forage(state, seat, rng, config, scratch)
     state.seats[seat].action[ATTACK] = 0
 
 
@@ -58,7 +57,7 @@ def nearest_prey(state: Record, seat: int) -> int:
 
 
 @rule
-def forage(state: Record, seat: int, rng: Record, scratch: Record) -> int:
+def forage(state: Record, seat: int, rng: Record, config: Record, scratch: Record) -> int:
     body, memory, level = state.bodies[seat], state.memories[seat], state.training[seat].level
     if body.age == 0:
         memory.shore_row, memory.heading = 0, randint(rng, 0, 3)
@@ -66,8 +65,10 @@ def forage(state: Record, seat: int, rng: Record, scratch: Record) -> int:
     meal = best_meal(state, seat, reached, scratch)
     shore, to_shore = nearest_shore(state, seat, reached, scratch)
     # The coming upkeep serves the tile that it stands on.
-    food = body.food + _SERVING * (state.tiles[body.row, body.column] == Tile.FOREST)
-    water = body.water + _SERVING * is_shore(state.tiles, body.row, body.column)
+    training = state.training[seat]
+    portion, drink = serving(training, HUNTING, config), serving(training, FISHING, config)
+    food = body.food + portion * (state.tiles[body.row, body.column] == Tile.FOREST)
+    water = body.water + drink * is_shore(state.tiles, body.row, body.column)
     is_thirsty = water - _THIRST_PER_STEP * to_shore < _THIRSTY * level[FISHING]
     tops_up = to_shore <= 1 and water < _QUENCHED * level[FISHING]
     is_sated = shore > 0 and food > _SATED * level[HUNTING]  # A meal now would be partly wasted.

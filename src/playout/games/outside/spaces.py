@@ -96,7 +96,8 @@ def box(shape: tuple[int, ...], dtype: np.dtype, low: Any = -np.inf, high: Any =
         least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         limits = [np.full(shape, least, dtype), np.full(shape, most, dtype)]
         for limit, given in zip(limits, (low, high), strict=True):
-            np.copyto(limit, given, "unsafe", where=(least < given) & (given < most))
+            with np.errstate(invalid="ignore"):  # An infinite limit is cast, but never copied.
+                np.copyto(limit, given, "unsafe", where=(least < given) & (given < most))
     return spaces.Box(limits[0], limits[1], shape, dtype.type)
 
 

@@ -16,7 +16,13 @@ from playout.common.options import Range
 from playout.games.action_tree import ActionTree, Facing
 from playout.games.entities import POPULATION, Grid, Roster
 from playout.games.layout import Discrete
-from playout.learn.models.entity_inputs import GridEmbedding, Objects, RosterEmbedding
+from playout.learn.models.entity_inputs import (
+    GridEmbedding,
+    Objects,
+    RosterEmbedding,
+    by_direction,
+    has_offsets,
+)
 from playout.learn.models.heads import Heads, linear
 
 _Width = Annotated[int, Range(1, 4096)]
@@ -43,23 +49,31 @@ class EntityNet(nn.Module):
         """The embedding of a grid, for each way that the actions face. Most time goes here."""
         embedding: _Width = 16
         """The embedding of a listed object, and of an action."""
+        roster_directions: bool = True
+        """Tell each facing action which listed objects lie its way, by their `row` and `column`."""
 
     def __init__(self, params: Params, options: Options) -> None:
         super().__init__()
         sets, tree = params.observation.sets, _as_tree(params)
         grids = [one for one in sets if isinstance(one, Grid)]
         faces = any(isinstance(leaf.argument, Facing) for leaf in tree.leaves)
-        if faces and not (grids and all(one.shape[0] == one.shape[1] for one in grids)):
-            raise PlayoutError("Leaves with a Facing need a Grid, and all grids must be square.")
+        rosters = [one for one in sets if isinstance(one, Roster)]
+        sided = rosters if faces and options.roster_directions else []
+        self._sided = [one.name for one in sided if has_offsets(one)]
+        if faces and not ((grids or self._sided) and all(g.shape[0] == g.shape[1] for g in grids)):
+            raise PlayoutError(
+                "Leaves with a Facing need a Grid, or a Roster with a row and a column, and all "
+                "grids must be square."
+            )
         self._turns = len(Facing) if faces else 1
         self.grids = nn.ModuleList(GridEmbedding(g, options.grid_width, self._turns) for g in grids)
-        rosters = [one for one in sets if isinstance(one, Roster)]
         embeddings = [RosterEmbedding(one, options.embedding) for one in rosters]
         self.rosters = nn.ModuleList(embeddings)
         self._grid_names, self._roster_names = [g.name for g in grids], [r.name for r in rosters]
         self.choices = Choices(tree, options.embedding)
         self.policy_count = params.num_populations if options.policies == "each" else 1
-        sizes = (len(grids) * options.grid_width, sum(one.size for one in embeddings))
+        turning = len(grids) * options.grid_width + len(self._sided) * options.embedding
+        sizes = (turning, sum(one.size for one in embeddings))
         self.trunks = nn.ModuleList(
             Trunk(*sizes, self._turns, params, options) for _ in range(self.policy_count)
         )
@@ -71,6 +85,7 @@ class EntityNet(nn.Module):
         for name, roster in zip(self._roster_names, self.rosters, strict=True):
             summary, objects[name] = roster(s[name])
             listed.append(summary)
+        seen += [by_direction(s[name], objects[name]) for name in self._sided]
         queries, value = self._think(torch.cat([blank, *seen], 2), torch.cat(listed, 1), s)
         return self.choices(queries, objects), value
 
@@ -137,10 +152,15 @@ class Choices(nn.Module):
     def __init__(self, tree: ActionTree, embedding: int) -> None:
         super().__init__()
         self._leaves = tree.leaves
-        # The leaves of a branch that face different ways are one action, and share a vector.
+        # In a branch, the first leaves to face each way are one action, and share a vector; so
+        # do the second, and so on.
+        ways = [(leaf.branch, leaf.argument) for leaf in tree.leaves]
         kinds = [
-            (leaf.branch, None if isinstance(leaf.argument, Facing) else leaf.name)
-            for leaf in tree.leaves
+            (
+                leaf.branch,
+                ways[:at].count(ways[at]) if isinstance(leaf.argument, Facing) else leaf.name,
+            )
+            for at, leaf in enumerate(tree.leaves)
         ]
         self._nodes = [list(dict.fromkeys(kinds)).index(kind) for kind in kinds]
         self.nodes = nn.Parameter(torch.randn(len(set(kinds)), embedding) / math.sqrt(embedding))

@@ -105,6 +105,20 @@ class Objects(NamedTuple):
     """[M]: where in it."""
 
 
+def has_offsets(roster: Roster) -> bool:
+    return {"row", "column"} <= dict(roster.attributes).keys()
+
+
+def by_direction(values: Mapping[str, Tensor], objects: Objects) -> Tensor:
+    """Return [N, 4, width]: the objects that lie up, right, down and left, the nearer the more."""
+    vectors, observers, rows = objects
+    down, right = (values[key][observers, rows].float() for key in ("row", "column"))
+    ahead = torch.stack([-down, right, down, -right], 1).relu()
+    weights = ahead / (down.square() + right.square()).clamp(min=1)[:, None]
+    sums = vectors.new_zeros(len(values[PRESENT]), weights.shape[1], vectors.shape[1])
+    return sums.index_add(0, observers, weights[:, :, None] * vectors[:, None])
+
+
 class RosterEmbedding(nn.Module):
     """A vector for each object; for the observer, that of row 0 beside the mean of the others."""
 

@@ -9,6 +9,7 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
             "model": "entity",
             "players": "type=AI_NN,attacks=false",
             "waste_penalty": 0.008,  # A wasted meal harms others, which no agent's own death shows.
+            "roster_directions": False,  # To forage, the grid's head counts are enough.
             "num_games": 16,
             "T": 9,
             "batchsize": 512,
