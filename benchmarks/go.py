@@ -116,7 +116,7 @@ def linear_search(size, selection, games, simulations, leaves=1):
 def network(size, peer):
     settings = [f"mctx_search {size} {kind} {games} {n}" for kind, games, n in MCTX_SETTINGS[size]]
     cases = [("gumbel", 64, 32), ("gumbel", 256, 32)]
-    cases += [("puct", 64, simulations) for simulations in (32, 320, 3200)]
+    cases += [("puct", 64 if size == 9 else 16, simulations) for simulations in (32, 320, 3200)]
     compare(
         f"Simulations with a linear network, {size} x {size}",
         fastest(peer, settings),

@@ -36,7 +36,7 @@ def test_gymnasiums_checker_passes_and_the_picture_follows_the_game(name):
     check_env(env.unwrapped)
     env.reset(seed=0)
     before = env.render()
-    for _ in range(3):
+    for _ in range(1 if name == "go" else 3):  # A second stone on one point would forfeit.
         env.step(1)
     assert (before.dtype, before.shape[2], max(before.shape)) == (np.uint8, 3, 512)
     assert (before != env.render()).any()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import playout
-from playout.learn import parts
+from playout.learn import parts, trust
 from playout.learn.run_folder import open_checkpoint
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -107,7 +107,8 @@ def test_a_checkpoint_from_elsewhere_runs_no_code_until_the_user_names_it(
 ):
     shutil.copy(EXAMPLES / "my_learner.py", "net.py")
     playout.train("cartpole", model="net.py:Shallow", steps=0, num_eval=0, out="run")
-    monkeypatch.setattr(parts, "cache_folder", lambda: tmp_path / "another machine")
+    monkeypatch.setattr(trust, "_named_here", set())
+    monkeypatch.setattr(trust, "cache_folder", lambda: tmp_path / "another machine")
     monkeypatch.setattr(parts, "_named_here", {})
     with Path("net.py").open("a") as file:
         file.write("open('has run', 'w').close()")

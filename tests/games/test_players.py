@@ -57,7 +57,7 @@ def test_any_text_gives_players_or_a_clear_error(pieces):
         ("type=AI_NN,fow=maybe", "fow must be true or false"),
         ("type=AI_NN;type=AI_NN;type=AI_NN", "2 seat.*3 players"),
         ("type=AI_NN,fs=40000", "after max_tick"),
-        ("type=AI_SIMPLE,load=run", "only AI_NN can load"),
+        ("type=AI_SIMPLE,load=run", "only AI_NN, or a search"),
         ("", "players is empty"),
         (["AI_NN"], "list of playout.Player"),
         ([Player("AI_NN", name="a;b")], "cannot hold"),

@@ -251,3 +251,13 @@ def test_agents_that_are_born_and_die_can_search():
 def test_bad_input_is_refused_with_its_cause(game, moves, options, message):
     with pytest.raises(PlayoutError, match=message):
         analyse(game, moves, **options)
+
+
+@pytest.mark.parametrize("share", [0.0, 0.25, 1.0])
+def test_a_leaf_is_worth_its_shares_of_the_network_and_of_a_playout(share):
+    def doubtful(batch):
+        return {"pi": batch["legal"] * np.array([1, 0, 0]), "V": -0.5}
+
+    # Taking one of two stones leaves the opponent a win, which every playout finds.
+    found = analyse(Heap(stones=2), network=doubtful, simulations=1, playout_share=share)
+    assert found.means[0] == pytest.approx((1 - share) * 0.5 - share)

@@ -21,7 +21,12 @@ if TYPE_CHECKING:
     from playout.learn.checkpoint import Checkpoint
 
 _DEFAULTS: dict[str, Any] = {"mcts_persistent_tree": True, "mcts_resign": 0.05}
-_WITH_A_NETWORK = {"mcts_leaves": "network", "mcts_symmetries": True, "mcts_rollout_per_batch": 8}
+_WITH_A_NETWORK = {
+    "mcts_leaves": "network",
+    "mcts_playout_share": 0.6,  # Records teach little of values, and no network knows the komi.
+    "mcts_symmetries": True,
+    "mcts_rollout_per_batch": 8,
+}
 _NOT_FOR_AN_ENGINE = ("players", "max_moves", *option_types(RecordOptions))
 
 

@@ -100,6 +100,7 @@ class Forest:
             draws=np.zeros(rows, np.int64),
             pi=np.zeros((rows, own.action.mask_width), np.float32),
             values=np.zeros(rows, np.float32),
+            played_out=np.zeros((rows, sides)),
         )
         self._local = threading.local()
         self._new_workspace = functools.partial(simulation.workspace, rules, state, roles, sides)
@@ -253,6 +254,7 @@ def _controls(options: SearchOptions, scripts: list[str]) -> np.record:
     numbers = {name: number for number, name in enumerate(scripts)}
     return filled(
         CONTROLS,
+        playout_share=options.mcts_playout_share,
         horizon=options.mcts_horizon,
         sample_until=options.mcts_sample_moves,
         playout=numbers.get(options.mcts_playout, RANDOM),

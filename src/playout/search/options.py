@@ -26,6 +26,8 @@ class SearchOptions(Options):
     """Above 0, the most time for one move."""
     mcts_leaves: Literal["playouts", "network"] = "playouts"
     """What values a new leaf: a game played out, or a network."""
+    mcts_playout_share: Fraction = 0.0
+    """With a network, this share of a leaf's value comes from a playout all the same."""
     mcts_selection: Literal["auto", "uct", "puct", "gumbel"] = "auto"
     """How a simulation chooses its edges. auto is uct with playouts, and puct with a network."""
     mcts_puct: Annotated[float, Range(0, 100)] = 1.25

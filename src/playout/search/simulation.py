@@ -49,6 +49,7 @@ class Job(IntEnum):
 CONTROLS = record(
     quota="i8",
     horizon="i8",
+    playout_share="f8",
     sample_until="i8",
     playout="i2",  # A script's number, or RANDOM.
     opponent="i2",
@@ -85,6 +86,7 @@ class Tables(NamedTuple):
     draws: np.ndarray  # A random number that depends on the tree alone.
     pi: np.ndarray
     values: np.ndarray
+    played_out: np.ndarray  # The returns of each side in a playout from the leaf.
 
 
 class Workspace(NamedTuple):
@@ -248,6 +250,9 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...], own: Role, actions: Joint
             for side in range(sides):  # The others share the chance of winning that is left.
                 w.returns[side] = (1 - value) / max(sides - 1, 1) - 1
             w.returns[tree.nodes[leaf].side] = value
+            for side in range(sides):
+                gap = t.played_out[row, side] - w.returns[side]
+                w.returns[side] += t.controls[0].playout_share * gap
             for action in range(action_count):
                 weight = product(t.pi[row], action) if t.controls[0].uses_prior else 1.0
                 tree.priors[leaf, action] = weight
@@ -276,12 +281,16 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...], own: Role, actions: Joint
                 list_actions(t, w, index, tree, leaf)
                 if errand.fault:
                     return
+                if t.controls[0].playout_share or not t.controls[0].uses_network:
+                    play_out(t, w, index, node.side, steps)
                 if t.controls[0].uses_network:
+                    row = index * t.leaves.shape[1] + errand.waiting
+                    for side in range(sides):
+                        t.played_out[row, side] = w.returns[side]
                     node.status, t.leaves[index, errand.waiting] = Status.WAITING.value, leaf
                     errand.waiting += 1
                     continue
                 tree.priors[leaf, :] = 1.0
-                play_out(t, w, index, node.side, steps)
             settle(t, w, index, tree, leaf)
 
     @rule(inline=True)

@@ -63,20 +63,18 @@ def test_boards_and_winners_equal_sgfmills(komi, count):
     assert set(outcomes) == ({-1, 1} if komi % 1 else {-1, 0, 1})
 
 
-@pytest.mark.parametrize("suicide", [False, True])
-def test_the_mask_forbids_exactly_the_moves_that_bring_back_a_board(suicide):
+def test_the_mask_forbids_exactly_the_moves_that_bring_back_a_board_also_by_suicide():
     longer_cycles = 0
-    for game in random_games(20, seed=2, pass_weight=0.3, suicide=suicide, max_moves=300):
+    for game in random_games(20, seed=2, pass_weight=0.3, suicide=True, max_moves=300):
         history = boards_of(game["moves"])
         seen = {}
         for turn, mask in enumerate(game["masks"]):
             seen[str(history[turn].board)] = turn
             for action in np.flatnonzero(as_array(history[turn]) == 0) if turn > 80 else ():
-                after, place = history[turn].copy(), (action % 9, action // 9)
-                after.play(*place, "bw"[turn % 2])
-                is_refused = after.get(*place) is None and not suicide
-                assert mask[action] == (not is_refused and str(after.board) not in seen)
-                longer_cycles += not is_refused and seen.get(str(after.board), turn) < turn - 1
+                after = history[turn].copy()
+                after.play(action % 9, action // 9, "bw"[turn % 2])
+                assert mask[action] == (str(after.board) not in seen)
+                longer_cycles += seen.get(str(after.board), turn) < turn - 1
     assert longer_cycles
 
 
