@@ -232,5 +232,5 @@ def test_real_records_agree_with_gnu_go_and_sgfmill(name, size):
         ours = (position.stones == 1, position.stones == 2, position.legal[:-1])
         for reply, points in zip(replies[place : place + 3], ours, strict=True):
             assert points_in(reply, size) == set(np.flatnonzero(points).tolist())
-        board.apply_setup(*(map(tuple, np.argwhere(one.T).tolist()) for one in ours[:2]), [])
+        board.apply_setup(*(np.argwhere(one.T).tolist() for one in ours[:2]), [])
         assert board.area_score() - game.komi == position.lead

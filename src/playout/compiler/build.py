@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numba
+import numpy as np
 from numba.core.errors import NumbaError
 from numba.extending import register_jitable
 
@@ -23,6 +24,7 @@ Mode = Literal["fast", "checked", "plain"]
 """Machine code; machine code that checks array bounds; plain Python, for a debugger."""
 
 _kernels: dict[str, Any] = {}
+_signatures: dict[Any, tuple[Any, ...]] = {}
 _lock = threading.Lock()
 
 
@@ -35,7 +37,9 @@ def build(
     """
     if mode == "plain":
         return run_plainly(entry)
-    signature = tuple(map(numba.typeof, example))
+    if (form := _form_of(example)) not in _signatures:  # Numba is slow to type nested records.
+        _signatures[form] = tuple(map(numba.typeof, example))
+    signature = _signatures[form]
     # Without the runtime, rules cannot allocate, and no reference counts are kept on their arrays.
     options = {"_nrt": False, "boundscheck": mode == "checked"}
     key = hashlib.sha256(repr((link.digest(entry), signature, options)).encode()).hexdigest()
@@ -43,6 +47,16 @@ def build(
         if key not in _kernels:
             _kernels[key] = _compile(entry, signature, options, key, title)
     return _kernels[key]
+
+
+def _form_of(value: Any) -> Any:
+    """Return all that decides a value's type in Numba."""
+    if isinstance(value, tuple):
+        return type(value), *map(_form_of, value)
+    if isinstance(value, np.ndarray | np.generic):
+        flags = (value.flags.c_contiguous, value.flags.f_contiguous, value.flags.writeable)
+        return type(value), value.dtype, value.dtype.isalignedstruct, value.ndim, flags
+    return type(value)
 
 
 def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, title: str) -> Any:
