@@ -12,8 +12,8 @@ import playout
 from playout import PlayoutError
 from playout.games.mmo.world import Tile
 from playout.learn import checkpoint
+from playout.learn.results import clustered_error
 from playout.learn.run_folder import open_checkpoint
-from playout.learn.tournament import clustered_error
 from playout.learn.visit_maps import VisitMap
 
 ONE_CORE = {"workers": 0, "torch_threads": 1}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from playout.batching.life_log import Actor
 from playout.batching.tensors import find_device
 from playout.common.errors import PlayoutError
 from playout.common.options import deal_out, option_types, values_of
@@ -16,7 +17,7 @@ from playout.games.registry import AnyGame
 from playout.learn import trust
 from playout.learn.checkpoint import Checkpoint
 from playout.learn.machine import Machine
-from playout.learn.match import Actor, Match, Saving, Watcher, derive_seed, one_for_each_seat, play
+from playout.learn.match import Match, Saving, Watcher, derive_seed, one_for_each_seat, play
 from playout.learn.policy import Policy, stored_network
 from playout.learn.prediction import check_held_out, predict
 from playout.learn.run_folder import open_checkpoint

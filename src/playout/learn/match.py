@@ -10,7 +10,7 @@ import numpy as np
 
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
-from playout.batching.life_log import LIFE_INPUTS
+from playout.batching.life_log import LIFE_INPUTS, Actor
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import Count, NumGames, Options, Range, Seed
 from playout.games.contract import Game
@@ -24,7 +24,6 @@ from playout.pools.agents import is_agent
 from playout.records.saving import SgfSaver
 from playout.search.options import options_of
 
-Actor = Callable[[Batch], Mapping[str, Any]]
 Watcher = Callable[[GameContext, Mapping[str, Actor]], Mapping[str, Actor]]
 """Is shown a match's context before it runs, and returns the actors that are to play."""
 

@@ -1,7 +1,6 @@
 """How well a network predicts the moves of held-out records."""
 
 import dataclasses
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +16,7 @@ from playout.learn.machine import Machine
 from playout.learn.match import Match
 from playout.learn.methods.imitation import Imitation, judge_predictions
 from playout.learn.network import Network
-from playout.learn.results import Figures, Z
+from playout.learn.results import Figures, Z, clustered_error
 from playout.learn.threads import torch_threads
 
 _BATCH = 256
@@ -88,13 +87,11 @@ def predict(game: Go, network: Network, match: Match, machine: Machine) -> Predi
 
 def _summary(found: dict[str, np.ndarray], split: str) -> Prediction:
     hits, top1 = found["top1"], float(found["top1"].mean(dtype=float))
-    _, record = np.unique(found["game_record_idx"], return_inverse=True)
-    errors, labelled = np.bincount(record, hits - top1), found["r"] != 0
-    records = len(errors)
-    margin = Z * math.sqrt((errors**2).sum() * records / max(records - 1, 1)) / len(hits)
+    records, labelled = found["game_record_idx"], found["r"] != 0
+    margin = Z * (clustered_error(hits.astype(float), records) or 0.0)
     return Prediction(
         positions=len(hits),
-        records=records,
+        records=len(np.unique(records)),
         split=split,
         top1=top1,
         interval=(max(top1 - margin, 0.0), min(top1 + margin, 1.0)) if margin else None,

@@ -120,6 +120,15 @@ def elo_difference(result: Evaluation) -> float:
     return 400 * math.log10(points / (result.games + 1 - points))
 
 
+def clustered_error(values: np.ndarray, clusters: np.ndarray) -> float | None:
+    """Return the standard error of the mean, where values of one cluster are not independent."""
+    count = len(np.unique(clusters))
+    if count < 2:
+        return None
+    residuals = np.bincount(clusters, values - values.mean())
+    return math.sqrt(count / (count - 1) * float(residuals @ residuals)) / len(values)
+
+
 def wilson_interval(rate: float, count: int) -> tuple[float, float]:
     shrink = Z**2 / count
     centre = (rate + shrink / 2) / (1 + shrink)

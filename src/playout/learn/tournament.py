@@ -1,7 +1,6 @@
 """Populations from different runs and scripts in one world, compared by how long they live."""
 
 import dataclasses
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +14,7 @@ from playout.common.errors import PlayoutError
 from playout.games.registry import AnyGame
 from playout.learn.evaluation import evaluate
 from playout.learn.populations import notes_of
+from playout.learn.results import clustered_error
 
 
 @dataclass(frozen=True)
@@ -105,12 +105,3 @@ def _standing(player: str, lives: np.ndarray, maps: np.ndarray, notes: tuple[str
         mean_value=float(values.mean()) if len(values) else None,
         notes={name: float(lives[name].mean()) for name in notes},
     )
-
-
-def clustered_error(values: np.ndarray, clusters: np.ndarray) -> float | None:
-    """Return the standard error of the mean, where values of one cluster are not independent."""
-    count = len(np.unique(clusters))
-    if count < 2:
-        return None
-    residuals = np.bincount(clusters, values - values.mean())
-    return math.sqrt(count / (count - 1) * float(residuals @ residuals)) / len(values)

@@ -52,7 +52,7 @@ class RecordPool(Pool):
         return self._busy_seconds
 
     def send(self, games: Indices) -> None:
-        self._close_rows(games, self.board.slots["asks"][games], Ending.TERMINAL)
+        self._close_rows(games, Ending.TERMINAL)
         going_on = games[self._finished[games] < self.max_episodes[games]]
         self.board.slots["asks"][going_on] = True
         self.board.slots["game_counter"][going_on] = self._finished[going_on]
@@ -74,7 +74,7 @@ class RecordPool(Pool):
         return int(self._finished.sum())
 
     def abandon(self, games: Indices) -> None:
-        self._close_rows(games, self.board.slots["asks"][games], Ending.TRUNCATED)
+        self._close_rows(games, Ending.TRUNCATED)
         self.board.slots["closes"][games] = False  # Those rows were never opened.
 
     def reseed(self, games: Indices, seeds: Sequence[int | None], options: Any = None) -> None:
@@ -104,8 +104,10 @@ class RecordPool(Pool):
         own = {"finished": self._finished, "slots": self.board.slots}
         return own | {name: getattr(self, name) for name in ("lineups", "seeds", "streams")}
 
-    def _close_rows(self, games: Indices, were_asked: np.ndarray, ending: Ending) -> None:
-        rows, closing = self.board.slots, games[were_asked]
+    def _close_rows(self, games: Indices, ending: Ending) -> None:
+        rows = self.board.slots
+        were_asked = rows["asks"][games]
+        closing = games[were_asked]
         rows["closes"][games] = were_asked
         rows["r"][closing], rows["ending"][closing] = self._rewards[closing], ending
         rows["asks"][games] = rows["answered"][games] = False
