@@ -22,12 +22,14 @@ from torch import Tensor
 from playout.batching.params import Params
 from playout.common.errors import PlayoutError
 from playout.common.files import write_atomically
+from playout.common.options import create
 from playout.games import registry
 from playout.games.action_tree import ActionTree
 from playout.games.contract import Game
 from playout.games.entities import set_from_json, set_to_json
 from playout.games.layout import Action, Continuous, Discrete, Observation, Role
 from playout.games.outside.game import PythonGame
+from playout.learn.extras import Extras
 
 FORMAT = 1
 SUFFIX = ".safetensors"
@@ -65,6 +67,13 @@ class Checkpoint:
             stored["num_seats"],
             stored["num_populations"],
         )
+
+    @property
+    def extras(self) -> Extras:
+        return create(Extras, self.config.get("extras", {}), "network")
+
+    def within(self, prefix: str) -> dict[str, Tensor]:
+        return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
 
     def check_game(self, title: str) -> None:
         if self.config["title"] != title:
@@ -168,10 +177,14 @@ def check_format(path: Path, version: Any) -> None:
         raise PlayoutError(f"{path} has format {version}; this Playout reads {FORMAT}. Upgrade it.")
 
 
-def load_weights(module: torch.nn.Module, checkpoint: Checkpoint, prefix: str) -> None:
-    stored = {
-        k.removeprefix(prefix): v for k, v in checkpoint.tensors.items() if k.startswith(prefix)
-    }
+def load_weights(
+    module: torch.nn.Module, checkpoint: Checkpoint, prefix: str, *, skipped: str | None = None
+) -> None:
+    """Give `module` the weights stored under `prefix`. Its part `skipped` stays as it is."""
+    stored = checkpoint.within(prefix)
+    if skipped is not None:
+        stored = {k: v for k, v in stored.items() if not k.startswith(skipped)}
+        stored |= {k: v for k, v in module.state_dict().items() if k.startswith(skipped)}
     try:
         module.load_state_dict(stored)
     except RuntimeError as error:

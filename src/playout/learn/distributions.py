@@ -40,6 +40,10 @@ class Categorical:
     def log_prob(self, action: Tensor) -> Tensor:
         return self.log_probs(action).sum(-1)
 
+    def highest_log_prob(self) -> Tensor:
+        best = [part.amax(-1, keepdim=True) for part in self.log_pi.split(self.action.sizes, -1)]
+        return _join(best).sum(-1)
+
     def entropy(self) -> Tensor:
         return -(self.pi * self.log_pi).sum(-1)
 

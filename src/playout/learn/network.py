@@ -12,7 +12,11 @@ from playout.batching.params import Params
 from playout.common.errors import PlayoutError
 from playout.learn import distributions
 from playout.learn.distributions import Distribution
+from playout.learn.extras import HIDDEN, Extras
 from playout.learn.models.heads import Heads
+from playout.learn.models.recurrence import Memory
+from playout.learn.models.stages import blank_observations, has_own_memory, has_stages
+from playout.learn.models.transition import Transition
 
 _SCALE_RATE = 0.05
 
@@ -28,26 +32,82 @@ class Network(nn.Module):
     value_scale: Tensor
     """The running size of the returns, or 1 if that is more. Methods divide value errors by it."""
 
-    def __init__(self, model: nn.Module, params: Params) -> None:
+    def __init__(self, model: nn.Module, params: Params, extras: Extras | None = None) -> None:
         super().__init__()
-        self.model, self.params = model, params
+        self.model: Any = model
+        self.params, self.extras = params, extras or Extras()
         self.register_buffer("value_scale", torch.ones(()))
+        self.memory, self.transition, self.latent_size = None, None, 0
+        if self.extras.recurrent or self.extras.forward_model:
+            self.latent_size = self._measure_latent()
+        if self.extras.recurrent and not has_own_memory(type(model)):
+            self.memory = Memory(self.latent_size, self.extras.recurrent_width)
+        if self.extras.forward_model:
+            self.transition = Transition(self.latent_size, params)
+
+    @property
+    def hidden_size(self) -> int:
+        """0 without memory."""
+        return (self.memory or self.model).hidden_size if self.extras.recurrent else 0
 
     def forward(self, s: Any, legal: Tensor) -> Prediction:
         """Evaluate rows with any leading dimensions, such as [B] or [T, B]."""
+        self.refuse_memory("`network(s, legal)`")
+        return self.masked(self.model(_as_rows(s, legal)), legal)
+
+    def unroll(self, window: Mapping[str, Any]) -> Prediction:
+        """Evaluate [T, B] rows. Memory starts as the actor's was before row 0."""
+        if not self.extras.recurrent:
+            return self(window["s"], window["legal"])
+        return self.recall(window["s"], window["legal"], window[HIDDEN][0], window["seq"] == 0)[0]
+
+    def recall(
+        self, s: Any, legal: Tensor, hidden: Tensor, is_first: Tensor
+    ) -> tuple[Prediction, Tensor]:
+        """Evaluate T rows each of B lives in turn. Also return the [T, B, size] states after them.
+
+        Args:
+            hidden: [B, size] the states before the first of these rows.
+            is_first: [T, B] bool, where a life begins. Neither state nor gradient gets past that.
+        """
+        latent, *others = self._encoded(_as_rows(s, legal))
+        remember, outputs, states = (self.memory or self.model).remember, [], []
+        for row, begins in zip(latent.unflatten(0, is_first.shape), is_first, strict=True):
+            output, hidden = remember(row, hidden.masked_fill(begins[:, None], 0.0))
+            outputs.append(output)
+            states.append(hidden)
+        prediction = self.masked(self.model.decide(torch.cat(outputs), *others), legal)
+        return prediction, torch.stack(states)
+
+    def encode(self, s: Any, legal: Tensor) -> Tensor:
+        """Return the latent states, with the leading dimensions of `legal`."""
+        return self.model.encode(_as_rows(s, legal)).unflatten(0, legal.shape[:-1])
+
+    def decide(self, latent: Tensor, legal: Tensor) -> Prediction:
+        return self.masked(self.model.decide(_as_rows(latent, legal)), legal)
+
+    def masked(self, outputs: Any, legal: Tensor) -> Prediction:
+        """Return what the model's outputs for [N] rows mean, in the shape of `legal`."""
         leading = legal.shape[:-1]
-        outputs = self.model(each(s, lambda part: part.flatten(0, len(leading) - 1)))
         logits, value = self._checked(outputs, leading.numel())
         policy = distributions.from_logits(self.params.action, logits.unflatten(0, leading), legal)
         return Prediction(policy, value.float().reshape(leading))
+
+    def refuse_memory(self, user: str) -> None:
+        if self.extras.recurrent:
+            raise PlayoutError(
+                f"A recurrent network and {user} do not go together: it would be shown positions "
+                "without the past that led to them."
+            )
 
     def predict_moves(self, s: Any, legal: Tensor) -> tuple[Tensor, Tensor]:
         """Return [N, K, A] log-probabilities of the next K moves, and the value.
 
         K is 1 unless the model has a `predict_moves(s)` that returns such logits and the value.
         """
+        self.refuse_memory("the prediction of recorded moves")
         if hasattr(self.model, "predict_moves"):
-            logits, value = self.model.predict_moves(s)  # type: ignore[operator]
+            logits, value = self.model.predict_moves(s)
         else:
             logits, value = self._checked(self.model(s), len(legal))
             logits = logits[:, None]
@@ -69,6 +129,34 @@ class Network(nn.Module):
         for head in heads:
             head.rescale_value(self.value_scale)
 
+    def _encoded(self, s: Any) -> tuple[Any, ...]:
+        encoded = self.model.encode(s)
+        return encoded if isinstance(encoded, tuple) else (encoded,)
+
+    @torch.no_grad()
+    def _measure_latent(self) -> int:
+        model, name = self.model, type(self.model).__name__
+        wanted = "recurrent" if self.extras.recurrent else "A forward model"
+        if not has_stages(type(model)):
+            raise PlayoutError(
+                f"{wanted} and the model {name} do not go together: it needs the two halves of "
+                "its `forward`, as `encode(s)` and `decide(latent)`."
+            )
+        if has_own_memory(type(model)) and not isinstance(getattr(model, "hidden_size", ""), int):
+            raise PlayoutError(f"The model {name} has `remember`, so it needs a `hidden_size`.")
+        was_training = model.training
+        model.eval()  # Batch norm must not learn from blanks.
+        latent, *others = self._encoded(blank_observations(self.params.observation, 2))
+        model.train(was_training)
+        if not torch.is_tensor(latent) or latent.dim() != 2 or len(latent) != 2:
+            raise PlayoutError(f"The model {name} must encode N rows as one [N, size] tensor.")
+        if others and self.extras.forward_model:
+            raise PlayoutError(
+                f"A forward model and the model {name} do not go together: its `decide` needs "
+                "more of an observation than the latent state."
+            )
+        return latent.shape[1]
+
     def _checked(self, outputs: Any, rows: int) -> tuple[Tensor, Tensor]:
         width = distributions.logit_count(self.params.action)
         is_pair = isinstance(outputs, tuple | list) and all(map(torch.is_tensor, outputs))
@@ -79,6 +167,10 @@ class Network(nn.Module):
                 f"{[rows, width]} and {[rows]}, not {shapes}."
             )
         return outputs[0], outputs[1]
+
+
+def _as_rows(nested: Any, legal: Tensor) -> Any:
+    return each(nested, lambda part: part.flatten(0, legal.dim() - 2))
 
 
 def each(nested: Any, change: Callable[[Any], Any]) -> Any:

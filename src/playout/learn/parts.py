@@ -11,6 +11,7 @@ from playout.common import plugins
 from playout.common.errors import PlayoutError
 from playout.common.options import Options
 from playout.learn import trust
+from playout.learn.extras import Extras
 from playout.learn.network import Network
 
 REGISTRIES = {
@@ -89,7 +90,7 @@ class Part:
         """Return the method or sampler. A dataclass is its own options."""
         return options if isinstance(options, self.cls) else self.cls()
 
-    def network(self, params: Params, options: Any) -> Network:
+    def network(self, params: Params, options: Any, extras: Extras | None = None) -> Network:
         arguments = (params,) if self.options_class is Options else (params, options)
         try:
             inspect.signature(self.cls).bind(*arguments)
@@ -98,4 +99,4 @@ class Part:
                 f"The model {self.cls.__name__} must be built as Model(params), or with a nested "
                 f"dataclass Options as Model(params, options): {error}."
             ) from error
-        return Network(self.cls(*arguments), params)
+        return Network(self.cls(*arguments), params, extras)

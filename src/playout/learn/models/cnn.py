@@ -13,6 +13,7 @@ from playout.common import options
 from playout.common.errors import PlayoutError
 from playout.common.options import Range
 from playout.learn.models.heads import Heads, linear, orthogonal
+from playout.learn.models.stages import Staged
 from playout.learn.models.vectors import Vectors, arrays_in, layouts_in
 
 LEAST_SIDE = 8
@@ -51,7 +52,7 @@ class Encoder(nn.Module):
         return self.layers(images.float() * self._scale).flatten(1)
 
 
-class CNN(nn.Module):
+class CNN(Staged):
     @dataclass(frozen=True, kw_only=True)
     class Options(options.Options):
         """Strided convolutions over each image, then one hidden layer over everything."""
@@ -79,13 +80,13 @@ class CNN(nn.Module):
         self.trunk = nn.Sequential(linear(size, options.width, math.sqrt(2)), nn.ReLU(inplace=True))
         self.heads = Heads(options.width, params)
 
-    def forward(self, s: Any) -> tuple[Tensor, Tensor]:
+    def encode(self, s: Any) -> Tensor:
         arrays = arrays_in(s)
         codes = [
             encoder(arrays[path]) for path, encoder in zip(self._paths, self.encoders, strict=True)
         ]
         codes += [self.vectors(s)] if self.vectors.size else []
-        return self.heads(self.trunk(codes[0] if len(codes) == 1 else torch.cat(codes, 1)))
+        return self.trunk(codes[0] if len(codes) == 1 else torch.cat(codes, 1))
 
     def after_update(self, s: Any) -> None:
         self.vectors.update(s)

@@ -5,12 +5,13 @@ from torch import Tensor, nn
 from playout.batching.params import Params
 from playout.common.errors import PlayoutError
 from playout.learn.models.heads import Heads
+from playout.learn.models.stages import Staged
 
 CHANNELS = 64
 SHRINK = 4  # By two poolings.
 
 
-class ElfNet(nn.Module):
+class ElfNet(Staged):
     """Four 3 x 3 convolutions with batch norm, pooled after the second and the fourth."""
 
     def __init__(self, params: Params) -> None:
@@ -33,8 +34,8 @@ class ElfNet(nn.Module):
         )
         self.heads = Heads(planes * (height // SHRINK) * (width // SHRINK), params)
 
-    def forward(self, s: Tensor) -> tuple[Tensor, Tensor]:
-        return self.heads(self.trunk(s.float()))
+    def encode(self, s: Tensor) -> Tensor:
+        return self.trunk(s.float())
 
 
 def _convolution(inputs: int, outputs: int) -> list[nn.Module]:

@@ -6,13 +6,14 @@ from playout.batching.params import Params
 from playout.learn.models.frames import BRIGHTEST, FrameOptions, as_planes, planes_shape
 from playout.learn.models.heads import Heads
 from playout.learn.models.precision import FastTrunk
+from playout.learn.models.stages import Staged
 
 _CONVOLUTIONS = ((32, 5), (32, 5), (64, 3), (64, 3))  # Channels and size.
 _SHRINK = 2 ** len(_CONVOLUTIONS)
 _WIDTH = 512
 
 
-class ElfAtariNet(nn.Module):
+class ElfAtariNet(Staged):
     """Four convolutions, each with leaky ReLU and 2 x 2 pooling, then 512 units with PReLU."""
 
     Options = FrameOptions
@@ -32,5 +33,5 @@ class ElfAtariNet(nn.Module):
         )
         self.heads = Heads(_WIDTH, params)
 
-    def forward(self, s: Tensor) -> tuple[Tensor, Tensor]:
-        return self.heads(self.trunk(as_planes(s).float().div_(BRIGHTEST)))
+    def encode(self, s: Tensor) -> Tensor:
+        return self.trunk(as_planes(s).float().div_(BRIGHTEST))

@@ -73,12 +73,16 @@ class EntityNet(nn.Module):
         self.choices = Choices(tree, options.embedding)
         self.policy_count = params.num_populations if options.policies == "each" else 1
         turning = len(grids) * options.grid_width + len(self._sided) * options.embedding
-        sizes = (turning, sum(one.size for one in embeddings))
+        self._sizes = sizes = (turning, sum(one.size for one in embeddings))
         self.trunks = nn.ModuleList(
             Trunk(*sizes, self._turns, params, options) for _ in range(self.policy_count)
         )
 
     def forward(self, s: Mapping[str, Any]) -> tuple[Tensor, Tensor]:
+        return self.decide(*self.encode(s))
+
+    def encode(self, s: Mapping[str, Any]) -> tuple[Tensor, Mapping[str, Objects], Tensor]:
+        """Return the embeddings, then the objects to choose among, and each row's population."""
         blank = torch.zeros(len(s[POPULATION]), self._turns, 0, device=s[POPULATION].device)
         seen = [grid(s[name]) for name, grid in zip(self._grid_names, self.grids, strict=True)]
         listed, objects = [blank[:, 0]], {}
@@ -86,14 +90,26 @@ class EntityNet(nn.Module):
             summary, objects[name] = roster(s[name])
             listed.append(summary)
         seen += [by_direction(s[name], objects[name]) for name in self._sided]
-        queries, value = self._think(torch.cat([blank, *seen], 2), torch.cat(listed, 1), s)
+        return (
+            torch.cat([torch.cat([blank, *seen], 2).flatten(1), *listed], 1),
+            objects,
+            s[POPULATION],
+        )
+
+    def decide(
+        self, latent: Tensor, objects: Mapping[str, Objects], populations: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        turning, listed = self._sizes
+        seen, summaries = latent.split([self._turns * turning, listed], 1)
+        seen = seen.reshape(len(latent), self._turns, turning)
+        queries, value = self._think(seen, summaries, populations)
         return self.choices(queries, objects), value
 
-    def _think(self, seen: Tensor, listed: Tensor, s: Mapping[str, Any]) -> tuple[Tensor, Tensor]:
+    def _think(self, seen: Tensor, listed: Tensor, populations: Tensor) -> tuple[Tensor, Tensor]:
         """Send each row through its own population's trunk, and put the results back in place."""
         if self.policy_count == 1:
             return self.trunks[0](seen, listed)
-        policies = s[POPULATION].long() % self.policy_count
+        policies = populations.long() % self.policy_count
         order, counts = policies.argsort(stable=True), policies.bincount().tolist()
         parts = (one.index_select(0, order).split(counts) for one in (seen, listed))
         shares = zip(self.trunks, *parts, strict=False)

@@ -4,16 +4,18 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
+import torch
 from torch import Tensor, nn
 
 from playout.batching.params import Params
 from playout.common import options
 from playout.common.options import Range
 from playout.learn.models.heads import Heads, linear
+from playout.learn.models.stages import Staged
 from playout.learn.models.vectors import Vectors
 
 
-class MLP(nn.Module):
+class MLP(Staged):
     @dataclass(frozen=True, kw_only=True)
     class Options(options.Options):
         """A multi-layer perceptron."""
@@ -34,10 +36,14 @@ class MLP(nn.Module):
         self.value_trunk = _trunk(self.vectors.size, options) if options.separate_value else None
         self.heads = Heads(options.width, params)
 
-    def forward(self, s: Any) -> tuple[Tensor, Tensor]:
+    def encode(self, s: Any) -> Tensor:
         inputs = self.vectors(s)
-        for_value = None if self.value_trunk is None else self.value_trunk(inputs)
-        return self.heads(self.trunk(inputs), for_value)
+        if self.value_trunk is None:
+            return self.trunk(inputs)
+        return torch.cat([self.trunk(inputs), self.value_trunk(inputs)], 1)
+
+    def decide(self, latent: Tensor) -> tuple[Tensor, Tensor]:
+        return self.heads(latent) if self.value_trunk is None else self.heads(*latent.chunk(2, 1))
 
     def after_update(self, s: Any) -> None:
         self.vectors.update(s)

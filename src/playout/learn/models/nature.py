@@ -22,6 +22,7 @@ from playout.learn.models.frames import (
 )
 from playout.learn.models.heads import Heads, linear
 from playout.learn.models.precision import computing_in
+from playout.learn.models.stages import Staged
 
 _WIDTH = 512
 _LEAST_SIDE = 36
@@ -29,7 +30,7 @@ _CONVOLUTIONS = ((8, 4), (4, 2), (3, 1))  # Size and stride.
 _LEAST_ROWS_TO_SHARE = 4
 
 
-class NatureNet(nn.Module):
+class NatureNet(Staged):
     @dataclass(frozen=True, kw_only=True)
     class Options(FrameOptions):
         """Three convolutions and a hidden layer of 512 units."""
@@ -54,13 +55,13 @@ class NatureNet(nn.Module):
         self.heads = Heads(_WIDTH, params)
         self._precision = options.precision
 
-    def forward(self, s: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(self, s: Tensor) -> Tensor:
         with computing_in(self._precision, s.device):
             maps, done = self._convolve_shared(as_planes(s))
             for layer in list(self.convolutions)[done:]:
                 maps = layer(maps).relu_()
             hidden = self.hidden(maps.permute(0, 2, 3, 1).flatten(1)).relu_()
-        return self.heads(hidden.float())
+        return hidden.float()
 
     def _convolve_shared(self, planes: Tensor) -> tuple[Tensor, int]:
         """Return the maps after as many convolutions as gain from sharing, and that number."""

@@ -14,6 +14,7 @@ from playout.common.options import Range
 from playout.games.layout import Discrete
 from playout.learn.models.heads import Heads, linear, orthogonal
 from playout.learn.models.precision import FastTrunk, Precision
+from playout.learn.models.stages import Staged
 
 _HIDDEN = 64
 _SQUEEZED_PLANES = 8
@@ -65,7 +66,7 @@ class FlatHeads(nn.Module):
         return logits[:, None], value
 
 
-class ResNet(nn.Module):
+class ResNet(Staged):
     @dataclass(frozen=True, kw_only=True)
     class Options(options.Options):
         """A residual network over [planes, H, W]."""
@@ -94,21 +95,26 @@ class ResNet(nn.Module):
             *(Block(channels, number % 2 == 1) for number in range(options.blocks)),
             precision=options.precision,
         ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._is_bounded = options.bounded_value
+        self._is_bounded, self._grid = options.bounded_value, (*sides, channels)
         if params.action == Discrete(math.prod(sides) + 1):
-            self.heads: nn.Module = PointHeads(channels, options.predicted_moves)
+            self.heads = PointHeads(channels, options.predicted_moves)
         else:
             self.heads = FlatHeads(channels, params)
 
-    def forward(self, s: Tensor) -> tuple[Tensor, Tensor]:
-        logits, value = self.predict_moves(s)
-        return logits[:, 0], value
-
     def predict_moves(self, s: Tensor) -> tuple[Tensor, Tensor]:
         """Return [N, moves, A] logits, and the value."""
-        logits, value = self.heads(
-            self.trunk(s.contiguous(memory_format=torch.channels_last).float())
-        )
+        return self._moves(self.encode(s))
+
+    def encode(self, s: Tensor) -> Tensor:
+        planes = self.trunk(s.contiguous(memory_format=torch.channels_last).float())
+        return planes.permute(0, 2, 3, 1).flatten(1)  # As it lies in memory, so without a copy.
+
+    def decide(self, latent: Tensor) -> tuple[Tensor, Tensor]:
+        logits, value = self._moves(latent)
+        return logits[:, 0], value
+
+    def _moves(self, latent: Tensor) -> tuple[Tensor, Tensor]:
+        logits, value = self.heads(latent.unflatten(1, self._grid).permute(0, 3, 1, 2))
         return logits, value.tanh() if self._is_bounded else value
 
 

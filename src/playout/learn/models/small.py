@@ -17,6 +17,7 @@ from playout.learn.models.frames import (
 )
 from playout.learn.models.heads import Heads, linear
 from playout.learn.models.precision import FastTrunk, computing_in
+from playout.learn.models.stages import Staged
 from playout.learn.models.vectors import Standardise
 
 _WIDTH = 256
@@ -24,7 +25,7 @@ _ROWS_IN_CACHE = 32  # As floats, a whole minibatch of frames would go out to me
 _ROWS_FOR_STATISTICS = 128
 
 
-class SmallNet(nn.Module):
+class SmallNet(Staged):
     """Each pixel is standardised, so that the background vanishes and what moves stands out."""
 
     Options = FrameOptions
@@ -46,17 +47,17 @@ class SmallNet(nn.Module):
         )
         self.heads = Heads(_WIDTH, params)
 
-    def forward(self, s: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(self, s: Tensor) -> Tensor:
         pieces = s.split(_ROWS_IN_CACHE) if s.is_cpu else [s]
         with computing_in(self._precision, s.device):
-            codes = torch.cat([self._encode(piece) for piece in pieces])
-        return self.heads(self.trunk(codes.permute(0, 3, 1, 2)))
+            codes = torch.cat([self._cell_codes(piece) for piece in pieces])
+        return self.trunk(codes.permute(0, 3, 1, 2))
 
     def after_update(self, s: Tensor) -> None:
         # An odd stride meets every game, as their number is usually even.
         self.standardise.update(self._pixels(s[:: len(s) // _ROWS_FOR_STATISTICS | 1]))
 
-    def _encode(self, s: Tensor) -> Tensor:
+    def _cell_codes(self, s: Tensor) -> Tensor:
         return self.cell(self.standardise(self._pixels(s)).unflatten(1, self._grid)).relu()
 
     def _pixels(self, s: Tensor) -> Tensor:
