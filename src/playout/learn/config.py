@@ -22,6 +22,7 @@ from playout.games.contract import Game
 from playout.games.outside.game import PythonGame
 from playout.games.registry import AnyGame
 from playout.learn.experience import EXPERIENCES, Experience
+from playout.learn.extras import Extras, Recurrence
 from playout.learn.machine import Machine
 from playout.learn.match import Saving
 from playout.learn.parts import REGISTRIES, Part
@@ -111,6 +112,11 @@ class RunConfig:
     def training(self) -> Training:
         return self.sections["training"]
 
+    @property
+    def extras(self) -> Extras:
+        method = self.parts["method"].instance(self.sections["method"])
+        return Extras.of(self.parts["model"].cls, method, self.sections["recurrence"])
+
     def to_json(self) -> dict[str, Any]:
         options = {name: values_of(section) for name, section in self.sections.items()}
         return {
@@ -118,6 +124,7 @@ class RunConfig:
             "title": self.game.title,
             **({"protocol": self.game.protocol} if self.game.protocol else {}),
             **{kind: part.name for kind, part in self.parts.items()},
+            "extras": values_of(self.extras),
             "options": options | {"game": registry.options_of(self.game)},
         }
 
@@ -188,6 +195,7 @@ def draft(
     if isinstance(game, Game):
         defaults |= values_of(game)
     classes = {kind: part.options_class for kind, part in parts.items()}
+    classes |= {"recurrence": Recurrence}
     classes |= experience_of(parts["method"]).sections
     return Draft(parts, {**_OWN_SECTIONS, "game": game_class, **classes}, defaults)
 
@@ -201,7 +209,7 @@ def _inherited(
 ) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for section in sections if stored is not None else ():
-        values = stored["options"][section]  # type: ignore[index]
+        values = stored["options"].get(section, {})  # type: ignore[index]
         is_new_run = section == "game" and "training" not in sections
         options |= game_class.handed_on(values) if is_new_run else values
     return options

@@ -85,7 +85,7 @@ def play(
     if match.side not in (None, *names):
         raise unknown("side", match.side, names)
     side = names.index(match.side or names[0])
-    groups = {one.name: _group(game, one, slots) for one in lineup if one.name in actors}
+    groups = {p.name: _group(game, p, actors[p.name], slots) for p in lineup if p.name in actors}
     agents = [player.name for player in lineup if is_agent(game, player)]
     watchers = {
         f"rows, {name}": Group(batchsize=slots, input=["seq"], player=name) for name in agents
@@ -126,9 +126,9 @@ def play(
     return summarise(np.concatenate(finished), game)
 
 
-def _group(game: Game, player: Player, slots: int) -> Group:
+def _group(game: Game, player: Player, actor: Actor, slots: int) -> Group:
     if player.type == AI_NN:
-        size, inputs = max(slots // 2, 1), ["s", "legal", "seq"]
+        size, inputs = max(slots // 2, 1), ["s", "legal", "seq", *getattr(actor, "inputs", ())]
         if game.facts.populations:
             size, inputs = size * game.facts.seats, [*inputs, *LIFE_INPUTS]
         return Group(batchsize=size, input=inputs, reply=["a"], player=player.name)

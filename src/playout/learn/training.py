@@ -101,7 +101,7 @@ def plan(
         return Plan(folder, False, None, draft(game, choices))
     checkpoint = open_checkpoint(source)
     checkpoint.check_class(game_class)
-    sections = tuple(checkpoint.config["options"]) if resume else ("game", "model")
+    sections = tuple(checkpoint.config["options"]) if resume else ("game", "model", "recurrence")
     return Plan(folder, resume, checkpoint, draft(game, choices, checkpoint.config, sections))
 
 

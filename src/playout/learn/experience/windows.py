@@ -35,12 +35,14 @@ class Windows(Experience):
                 "by --method imitation."
             )
         streams = options.num_games * len(learners) * game.facts.seats // len(lineup)
-        inputs = ["s", "rv", *method.cls.inputs]
+        extras = self.config.extras
+        inputs = ["s", "rv", *method.cls.inputs, *extras.unroll_inputs]
         # Two cohorts overlap games and network, but for few games the extra calls cost more.
         actor_size = streams if streams < _WORTH_TWO_COHORTS else math.ceil(streams / 2)
-        seen = ["s", "legal", *(LIFE_INPUTS if game.facts.populations else ())]
+        seen = [*extras.policy_inputs, *(LIFE_INPUTS if game.facts.populations else ())]
+        replies = ["a", "pi", "V", "rv", *extras.stored_replies]
         groups = {
-            "actor": Group(batchsize=actor_size, input=seen, reply=["a", "pi", "V", "rv"]),
+            "actor": Group(batchsize=actor_size, input=seen, reply=replies),
             "train": Group(batchsize=options.batchsize or streams, T=options.T, input=inputs),
         }
         context = self._context(game, groups)

@@ -3,6 +3,7 @@
 from typing import Any
 
 RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
+    ({"method": "q_learning"}, {"epsilon": 0.1}),
     (
         {"game": "minirts"},
         {"num_games": 512, "minutes": 3.0, "num_eval": 10_000, "average": 0.1},
@@ -18,8 +19,27 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
         },
     ),
     (
+        {"game": "minirts", "method": "vtrace", "model": "mlp"},
+        {
+            "lr": 6e-3,
+            "lr_halving": 500_000,
+            "discount": 0.995,
+            "trace_lambda": 0.9,
+            "entropy_ratio": 0.005,
+        },
+    ),
+    (
+        {"game": "minirts", "method": "q_learning", "model": "mlp"},
+        {"lr": 3e-3, "lr_halving": 500_000, "discount": 0.995},
+    ),
+    (
         {"game": "cartpole"},
         {"steps": 500_000, "width": 32, "activation": "tanh", "separate_value": True, "lr": 3e-3},
+    ),
+    (
+        # With less exploration, it sees too few falls to tell the actions apart.
+        {"game": "cartpole", "method": "q_learning"},
+        {"epsilon": 0.4, "n_step": 0, "target_updates": 1, "lr_halving": 300_000, "average": 0.1},
     ),
     (
         {"game": "connect_four"},

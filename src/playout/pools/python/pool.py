@@ -20,7 +20,7 @@ from playout.pools.python.processes import pickled
 from playout.pools.python.shared import MAIL_BYTES, Carver, Plan, Pulse, Shared, new_block
 
 INFO_KEYS = ("info", "final_info")
-_FOR_THE_LEARNER = ("pi", "V", "rv")
+_FOR_THE_LEARNER = ("pi", "V", "rv", "recurrent_state")
 
 
 class PythonPool(Pool):
