@@ -9,14 +9,16 @@ import torch
 from torch import Tensor
 
 from playout.batching.group import Batch
-from playout.batching.keys import unpack
+from playout.batching.life_log import LIFE_INPUTS
 from playout.batching.params import Params
 from playout.batching.tensors import find_device
 from playout.common.errors import PlayoutError
+from playout.common.options import values_of
 from playout.learn.checkpoint import Checkpoint, load_weights
 from playout.learn.config import RunConfig
+from playout.learn.extras import needs_of
 from playout.learn.match import derive_seed
-from playout.learn.models.vectors import arrays_in
+from playout.learn.models.stages import blank_observations
 from playout.learn.network import Network
 from playout.learn.policy import Policy
 from playout.learn.threads import torch_threads
@@ -34,28 +36,22 @@ class Learner:
         self._options = options = config.training
         device, parts, sections = find_device(config.machine.device), config.parts, config.sections
         torch.manual_seed(derive_seed(options.seed, _WEIGHTS))
-        self.network = parts["model"].network(params, sections["model"]).to(device)
+        self.method = parts["method"].instance(sections["method"])
+        self._needs = needs_of(self.method)
+        _check_method(self.method, config, params)
+        self.network = parts["model"].network(params, sections["model"], config.extras).to(device)
         self.averaged = copy.deepcopy(self.network).eval()
+        self._target = copy.deepcopy(self.averaged) if self._needs.target_updates else None
         sampler = parts["sampler"].instance(sections["sampler"])
         self.actor = Policy(
             copy.deepcopy(self.network), sampler, derive_seed(options.seed, _ACTIONS)
         )
-        blank = unpack(
-            np.zeros((2, *params.observation_shape), params.observation.dtype), torch.from_numpy
-        )
-        for path, lowest, _ in params.observation.categories:
-            arrays_in(blank)[path].fill_(lowest)
-        for declared in params.observation.sets:
-            for key, limits in declared.attributes:
-                blank[declared.name][key].fill_(limits.low)
-        trial = {"s": blank, "legal": np.ones((2, params.action.mask_width), np.bool_)}
-        Policy(self.actor.network, sampler, seed=0)(trial)  # A misfit fails before a run is begun.
-        self.method = parts["method"].instance(sections["method"])
+        _try_out(Policy(self.actor.network, sampler, seed=0))
         self._learns, self._threads = (
             getattr(self.method, "learns", True),
             config.machine.torch_threads,
         )
-        self.network.train(self._learns)
+        self.network.train(self._learns and not self._needs.fixed_trunk)
         self.publishes = True
         """Whether the actor follows the learning network by itself."""
         self._generator = torch.Generator(device).manual_seed(derive_seed(options.seed, _UPDATES))
@@ -73,7 +69,7 @@ class Learner:
         return self._options.lr / (1 + self.steps / halving) if halving else self._options.lr
 
     def act(self, batch: Batch) -> Mapping[str, Any]:
-        return self.actor(batch) | {"rv": self.actor_version}
+        return self.actor(batch, with_hidden=True) | {"rv": self.actor_version}
 
     def value_leaves(self, batch: Batch) -> Mapping[str, Any]:
         return self.actor.value_leaves(batch) | {"rv": self.actor_version}
@@ -87,7 +83,8 @@ class Learner:
         """
         self._optimiser.param_groups[0]["lr"] = self.lr
         with torch_threads(self._threads), torch.set_grad_enabled(self._learns):
-            losses = self.method.losses(self.network, batch, self._generator)
+            asked_for = {} if self._target is None else {"target": self._target}
+            losses = self.method.losses(self.network, batch, self._generator, **asked_for)
             reports = [self._step(terms) for terms in losses]
             names = reports[0] if reports else ()
             means = {n: float(torch.stack([row[n] for row in reports]).mean()) for n in names}
@@ -109,15 +106,30 @@ class Learner:
 
     @torch.no_grad()
     def _follow(self, seen: Any) -> None:
-        if hasattr(self.network.model, "after_update"):
-            self.network.model.after_update(seen)  # type: ignore[operator]
+        if hasattr(self.network.model, "after_update") and not self._needs.fixed_trunk:
+            self.network.model.after_update(seen)
+        if self._target is not None and self.updates % self._needs.target_updates == 0:
+            _blend(self._target, self.network, 1.0)
         _blend(self.averaged, self.network, 1 / (1 + self._options.average * (self.updates - 1)))
         if self.publishes and self.updates % self._options.freq_update == 0:
             self.publish(self.network)
 
     def start_from(self, checkpoint: Checkpoint) -> None:
+        stored, own = checkpoint.extras, self.network.extras
+        if stored.q_values and self._needs.fixed_trunk:
+            raise PlayoutError(
+                f"A fixed policy and load={checkpoint.path} do not go together: that run learned "
+                "action values, and has no policy to keep."
+            )
+        if stored.recurrent != own.recurrent:
+            raise PlayoutError(
+                f"recurrent={own.recurrent} and load={checkpoint.path} do not go together: that "
+                f"run has recurrent={stored.recurrent}."
+            )
+        # A forward model can be added. One that is not trained on would go stale, so it is dropped.
+        skipped = None if stored.forward_model and own.forward_model else "transition."
         for network in self._networks().values():
-            load_weights(network, checkpoint, "policy.")
+            load_weights(network, checkpoint, "policy.", skipped=skipped)
 
     def state(self) -> tuple[dict[str, int], dict[str, Tensor]]:
         tensors = {f"random.{name}": stream.get_state() for name, stream in self._streams().items()}
@@ -125,6 +137,8 @@ class Learner:
             tensors |= network.state_dict(prefix=prefix)
         for index, moments in self._optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser.{index}.{name}": moment for name, moment in moments.items()}
+        for name, array in self.actor.carried.state().items() if self.actor.carried else ():
+            tensors[f"carried.{name}"] = torch.from_numpy(array)
         return {name: getattr(self, name) for name in _COUNTERS}, tensors
 
     def load_state(self, checkpoint: Checkpoint) -> None:
@@ -132,6 +146,8 @@ class Learner:
             setattr(self, name, checkpoint.facts["progress"][name])
         for prefix, network in self._networks().items():
             load_weights(network, checkpoint, prefix)
+        if self.actor.carried:
+            self.actor.carried.load_state(checkpoint.within("carried."))
         moments: dict[int, dict[str, Tensor]] = {}
         for key, tensor in checkpoint.tensors.items():
             if key.startswith("optimiser."):
@@ -159,7 +175,8 @@ class Learner:
         return {name: torch.as_tensor(term).detach().float() for name, term in terms.items()}
 
     def _networks(self) -> dict[str, Network]:
-        return {"policy.": self.averaged, "learner.": self.network, "actor.": self.actor.network}
+        usual = {"policy.": self.averaged, "learner.": self.network, "actor.": self.actor.network}
+        return usual if self._target is None else usual | {"target.": self._target}
 
     def _streams(self) -> dict[str, torch.Generator]:
         return {
@@ -170,6 +187,25 @@ class Learner:
 
 
 _COUNTERS = ("steps", "updates", "actor_version")
+
+
+def _check_method(method: Any, config: RunConfig, params: Params) -> None:
+    if hasattr(method, "check_run"):
+        options = {k: v for one in config.sections.values() for k, v in values_of(one).items()}
+        method.check_run(params, options | values_of(config.extras))
+    if config.extras.recurrent and not needs_of(method).unrolls:
+        raise PlayoutError(
+            f"recurrent and the method {config.parts['method'].name} do not go together: a method "
+            "must unroll the memory over its windows, as ppo does."
+        )
+
+
+def _try_out(policy: Policy) -> None:
+    """A model or sampler that does not fit fails here, before a run is begun."""
+    params = policy.params
+    lives = {key: np.zeros(2, np.int64) for key in LIFE_INPUTS} | {"id": np.arange(2)}
+    legal = np.ones((2, params.action.mask_width), np.bool_)
+    policy({"s": blank_observations(params.observation, 2), "legal": legal, **lives})
 
 
 def _blend(target: Network, source: Network, share: float) -> None:

@@ -28,6 +28,8 @@ REGISTRIES = {
     "method": {
         "ppo": "playout.learn.methods.ppo:PPO",
         "actor_critic": "playout.learn.methods.actor_critic:ActorCritic",
+        "vtrace": "playout.learn.methods.vtrace:VTrace",
+        "q_learning": "playout.learn.methods.q_learning:QLearning",
         "alphazero": "playout.learn.methods.alphazero:AlphaZero",
         "imitation": "playout.learn.methods.imitation:Imitation",
     },

@@ -9,7 +9,11 @@ from playout.learn.network import Network
 
 
 class Method(Protocol):
-    """A frozen dataclass, whose fields become flags."""
+    """A frozen dataclass, whose fields become flags.
+
+    It may have `needs`, a `Needs`, and `check_run(params, options)`, which sees all the options of
+    a run before it starts, and raises if the method cannot work with them.
+    """
 
     inputs: ClassVar[tuple[str, ...]]
     """The keys that its batches need."""

@@ -10,6 +10,7 @@ from torch.nn.functional import smooth_l1_loss
 
 from playout.common.options import Fraction, NonNegative, Options
 from playout.learn.distributions import Categorical
+from playout.learn.extras import Needs
 from playout.learn.methods.returns import WINDOW_KEYS, window_returns
 from playout.learn.network import Network
 
@@ -43,11 +44,12 @@ class ActorCritic(Options):
     """Added to probabilities inside logarithms."""
 
     inputs = WINDOW_KEYS
+    needs = Needs(unrolls=True)
 
     def losses(
         self, network: Network, batch: Mapping[str, Any], generator: torch.Generator
     ) -> Iterator[Mapping[str, Tensor]]:
-        policy, values = network(batch["s"], batch["legal"])
+        policy, values = network.unroll(batch)
         returns = window_returns(network, batch, values, discount=self.discount, trace=1.0)
         value, scale = values[:-1], network.value_scale
         policy_loss = policy_gradient(

@@ -1,6 +1,5 @@
 """Proximal policy optimisation (Schulman et al., 2017), with generalised advantage estimation."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from playout.batching.params import Params
 from playout.common.options import Count, Fraction, NonNegative, Options
+from playout.learn.extras import Needs
+from playout.learn.methods.passes import check_whole_windows, shuffled, trained_rows
 from playout.learn.methods.returns import WINDOW_KEYS, window_returns
-from playout.learn.network import Network, each
+from playout.learn.network import Network
 
 
 def clipped_surrogate(ratio: Tensor, advantage: Tensor, *, clip: float) -> Tensor:
@@ -38,6 +40,11 @@ class PPO(Options):
     """Weight of the squared value error."""
 
     inputs = (*WINDOW_KEYS, "V")
+    needs = Needs(unrolls=True)
+
+    def check_run(self, params: Params, options: Mapping[str, Any]) -> None:
+        if options["recurrent"]:
+            check_whole_windows(self.minibatch, options["T"], "recurrent")
 
     def losses(
         self, network: Network, batch: Mapping[str, Any], generator: torch.Generator
@@ -46,20 +53,17 @@ class PPO(Options):
             network, batch, batch["V"], discount=self.discount, trace=self.gae_lambda
         )
         advantage = returns - batch["V"][:-1]
-        rows = each({key: batch[key] for key in ("s", "legal", "a")}, lambda part: part[:-1]) | {
+        rows = trained_rows(network, batch) | {
             "old_log_prob": network.behaviour(batch["pi"][:-1]).log_prob(batch["a"][:-1]),
             "advantage": (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8),
             "returns": returns,
         }
-        rows = each(rows, lambda part: part.flatten(0, 1))
-        for _ in range(self.epochs):
-            order = torch.randperm(returns.numel(), generator=generator, device=returns.device)
-            for chosen in order.tensor_split(math.ceil(len(order) / self.minibatch)):
-                yield self._loss(network, each(rows, lambda part: part.index_select(0, chosen)))  # noqa: B023
+        for part in shuffled(network, rows, self.epochs, self.minibatch, generator):
+            yield self._loss(network, part)
         network.track_returns(returns)
 
     def _loss(self, network: Network, rows: Mapping[str, Any]) -> Mapping[str, Tensor]:
-        policy, value = network(rows["s"], rows["legal"])
+        policy, value = network.unroll(rows)
         log_ratio = policy.log_prob(rows["a"]) - rows["old_log_prob"]
         ratio = log_ratio.exp()
         policy_loss = clipped_surrogate(ratio, rows["advantage"], clip=self.clip).mean()

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from playout.learn.extras import HIDDEN
 from playout.learn.network import Network, each
 
 WINDOW_KEYS = ("s", "legal", "a", "pi", "r", "terminal", "truncated", "final_s")
@@ -29,22 +30,55 @@ def lambda_returns(
     return returns
 
 
+def n_step_returns(
+    reward: Tensor, next_value: Tensor, ended: Tensor, *, discount: float, steps: int
+) -> Tensor:
+    """Return the [T, B] returns over `steps` rewards, or as many as the episode and window hold."""
+    following = next_value
+    for _ in range(steps):
+        returns = reward + discount * following
+        following = torch.where(ended, next_value, torch.cat([returns[1:], next_value[-1:]]))
+    return returns
+
+
+def ends_in(batch: Mapping[str, Any]) -> Tensor:
+    """Return [T - 1, B] bool: whether the next row belongs to another episode."""
+    return batch["terminal"][:-1] | batch["truncated"][:-1]
+
+
+@torch.no_grad()
+def next_values(network: Network, batch: Mapping[str, Any], values: Tensor) -> Tensor:
+    """Return the [T - 1, B] values of where each action led, given the [T, B] `values` of rows.
+
+    An episode that a limit cut short is valued by its last observation, not as if it had ended.
+    """
+    terminal = batch["terminal"][:-1]
+    next_value = values[1:].masked_fill(terminal, 0.0)
+    cut_short = batch["truncated"][:-1] & ~terminal
+    if cut_short.any():
+        was_training = network.training
+        # These are few, and batch norm must not take its statistics from them.
+        next_value[cut_short] = _final_values(network.eval(), batch, cut_short)
+        network.train(was_training)
+    return next_value
+
+
 @torch.no_grad()
 def window_returns(
     network: Network, batch: Mapping[str, Any], values: Tensor, *, discount: float, trace: float
 ) -> Tensor:
-    """Return the [T - 1, B] targets for a window whose states have the [T, B] `values`.
-
-    An episode that a limit cut short is valued by its last observation, not as if it had ended.
-    """
-    terminal, truncated = batch["terminal"][:-1], batch["truncated"][:-1]
-    next_value = values[1:].masked_fill(terminal, 0.0)
-    cut_short = truncated & ~terminal
-    if cut_short.any():
-        was_training = network.training
-        final_s = each(batch["final_s"], lambda part: part[:-1][cut_short])
-        # These are few, and batch norm must not take its statistics from them.
-        next_value[cut_short] = network.eval()(final_s, batch["legal"][:-1][cut_short]).value
-        network.train(was_training)
-    ended = terminal | truncated
+    """Return the [T - 1, B] lambda-returns of a window whose states have the [T, B] `values`."""
+    next_value, ended = next_values(network, batch, values), ends_in(batch)
     return lambda_returns(batch["r"][:-1], next_value, ended, discount=discount, trace=trace)
+
+
+def _final_values(network: Network, batch: Mapping[str, Any], rows: Tensor) -> Tensor:
+    """Value the observations that `rows` ended on, with the memory that their episodes left."""
+    final_s, legal = each((batch["final_s"], batch["legal"]), lambda part: part[:-1][rows])
+    if not network.extras.recurrent:
+        return network(final_s, legal).value
+    chosen = rows.any(0)
+    past = (batch["s"], batch["legal"], batch[HIDDEN], batch["seq"])
+    s, masks, hidden, seq = each(past, lambda part: part[:-1, chosen])
+    states = network.recall(s, masks, hidden[0], seq == 0)[1][rows[:, chosen]]
+    return network.recall(final_s, legal, states, rows.new_zeros(1, len(states)))[0].value

@@ -1,0 +1,50 @@
+"""Passes over a batch of windows, in shuffled minibatches."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+
+from playout.common.errors import PlayoutError
+from playout.learn.network import Network, each
+
+
+def trained_rows(network: Network, batch: Mapping[str, Any]) -> dict[str, Any]:
+    """Return rows 0 to T - 2 of `a`, and of what `network.unroll` reads."""
+    keys = ("s", "legal", "a", *network.extras.unroll_inputs)
+    return each({key: batch[key] for key in keys}, lambda part: part[:-1])
+
+
+def shuffled(
+    network: Network, rows: Mapping[str, Any], epochs: int, most: int, generator: torch.Generator
+) -> Iterator[Any]:
+    """Deal [T, B, ...] rows out at most `most` at a time: singly, or with memory as windows."""
+    if network.extras.recurrent:
+        return shuffled_windows(rows, epochs, most // len(rows["a"]), generator)
+    return _deal(each(rows, lambda part: part.flatten(0, 1)), 0, epochs, most, generator)
+
+
+def shuffled_windows(
+    rows: Mapping[str, Any], epochs: int, most: int, generator: torch.Generator
+) -> Iterator[Any]:
+    """Deal [T, B, ...] rows out, at most `most` whole windows at a time."""
+    return _deal(rows, 1, epochs, most, generator)
+
+
+def check_whole_windows(minibatch: int, T: int, reason: str) -> None:
+    if minibatch < T - 1:
+        raise PlayoutError(
+            f"minibatch={minibatch} and T={T} do not go together: with {reason}, a minibatch "
+            "holds whole windows of T - 1 rows."
+        )
+
+
+def _deal(
+    rows: Mapping[str, Any], axis: int, epochs: int, most: int, generator: torch.Generator
+) -> Iterator[Any]:
+    count, device = rows["a"].shape[axis], rows["a"].device
+    for _ in range(epochs):
+        order = torch.randperm(count, generator=generator, device=device)
+        for chosen in order.tensor_split(math.ceil(count / most)):
+            yield each(rows, lambda part: part.index_select(axis, chosen))  # noqa: B023
