@@ -4,14 +4,14 @@ import numpy as np
 
 import playout
 from playout.compiler.plain import widen
-from playout.games.records import filled, record
+from playout.games.records import filled
 from playout.games.rts.engine import play_tick
-from playout.games.rts.mini import game, strategy
-from playout.games.rts.mini.tables import SCRATCH, STATE, Kind
+from playout.games.rts.mini import strategy
+from playout.games.rts.mini.tables import Kind
 from playout.games.rts.space import file_bodies, place_body
 from playout.games.rts.units import create_unit, give_order, remove_unit
 from playout.games.rts.world import COMMAND, NONE, Order, army
-from playout.games.seats import NOBODY, begin_step, full_state
+from playout.games.seats import NOBODY, begin_step
 from playout.pools.pool import PoolOptions, open_pool
 
 PILE, WORKER, MELEE, RANGED, BARRACKS, BASE = Kind
@@ -19,19 +19,22 @@ SIGHT = np.array([0, 3, 3, 5, 5, 5])
 FULL_HP = np.array([1000, 50, 100, 50, 200, 500])
 COST = np.array([0, 50, 100, 100, 200, 500])
 
-_STATE = full_state(STATE, seats=2, action=np.dtype("i8"), player=record(fs=int, fow=bool))
-
 
 class Scene:
     """An empty map, at a tick by which every cooldown is over. `scene[number]` is a unit."""
 
-    def __init__(self, *, tick=100, stock=0, max_tick=30_000, fs=(50, 50)):
-        self.raw = np.zeros(1, _STATE)
+    def __init__(self, game="minirts", *, tick=100, stock=0, fs=(50, 50), **options):
+        self.game = playout.make(game, **options)
+        self.raw = np.zeros(1, self.game.state_dtype)
         self.raw["tick"], self.raw["stock"], self.raw["winner"] = tick, stock, NOBODY
-        self.raw["seats"]["alive"] = self.raw["seats"]["player"]["fow"] = True
-        self.raw["seats"]["player"]["fs"] = fs
-        self.state, self.scratch = widen(self.raw[0]), widen(np.zeros(1, SCRATCH)[0])
-        self.config = widen(game.MiniRTS(max_tick=max_tick).rules.config)
+        self.raw["seats"]["alive"] = True
+        settings = self.raw["seats"]["player"][0]
+        for seat, player in enumerate(np.resize(self.game.lineup(), 2)):
+            for name in settings.dtype.names:
+                settings[name][seat] = getattr(self.game.settings(player), name)
+        settings["fs"] = fs
+        self.state, self.config = widen(self.raw[0]), widen(self.game.rules.config)
+        self.scratch = widen(np.zeros(1, self.game.rules.scratch)[0])
         file_bodies(self.state, self.scratch)
 
     def __getitem__(self, number):
@@ -83,7 +86,7 @@ class Scene:
     def step(self):
         """Play to the next decision or the end. Seats that were asked choose IDLE."""
         begin_step(self.state)
-        game.step(self.state, self.config, self.scratch)
+        self.game.rules.step(self.state, self.config, self.scratch)
 
     def army(self, side=0):
         return [int(number) for number in army(self.state, side)]
@@ -114,10 +117,10 @@ def camps(**options):
 OUR_BASE, OUR_PILE, THEIR_BASE, THEIR_PILE = range(4)
 
 
-def play_out(players, num_games, *, seed=0, **options):
+def play_out(players, num_games, game="minirts", *, seed=0, **options):
     """Play one episode of scripts in each game. Return seat 0's records and the last states."""
-    minirts = playout.make("minirts", players=players, **options)
-    pool = open_pool(minirts, PoolOptions(num_games=num_games, seed=seed, workers=0))
+    made = playout.make(game, players=players, **options)
+    pool = open_pool(made, PoolOptions(num_games=num_games, seed=seed, workers=0))
     pool.max_episodes[:] = 1
     games, episodes = np.arange(num_games), []
     while len(games):

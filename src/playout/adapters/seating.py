@@ -19,6 +19,10 @@ FRAMES_PER_SECOND = 30
 
 
 def learning_seats(game: Game) -> dict[int, Player]:
+    if game.facts.shuffles_seats:
+        raise PlayoutError(
+            "shuffle_player and the adapters do not go together: their agents keep one seat."
+        )
     lineup = game.lineup()
     for player in lineup:
         if is_agent(game, player) or player.load:

@@ -7,6 +7,7 @@ import functools
 import inspect
 import os
 import sys
+import typing
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
@@ -136,7 +137,8 @@ def _flags(cls: type, defaults: Mapping[str, Any], hidden: Container[str]) -> ty
         lambda field: field.init and field.name not in hidden, dataclasses.fields(cls)
     ):
         annotation = option_types(cls)[field.name]
-        annotation = str if field.name in ("players", "env_kwargs") else annotation
+        is_text = field.name == "players" or Mapping[str, Any] in typing.get_args(annotation)
+        annotation = str if is_text else annotation
         value = defaults.get(field.name, default_of(field))
         value = tuple(value) if isinstance(value, list) else value
         text = tyro.conf.arg(help=descriptions(cls).get(field.name, ""))

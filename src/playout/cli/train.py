@@ -22,7 +22,7 @@ class Command:
     load: str | None = None
     """Start a new run from the weights of this run or checkpoint."""
     model: str | None = None
-    """mlp, cnn, elf, resnet, small, nature, elf_atari, entity or file.py:Name."""
+    """mlp, cnn, elf, resnet, small, nature, elf_atari, entity, units, sites or file.py:Name."""
     method: str | None = None
     """ppo, actor_critic, alphazero, imitation or file.py:Name."""
     sampler: str | None = None

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import json
 import math
 import numbers
 import os
@@ -101,6 +102,17 @@ def deal_out(
 def values_of(options: Any) -> dict[str, Any]:
     """Return an option object's values by name."""
     return {name: getattr(options, name) for name in option_types(type(options))}
+
+
+def json_object(name: str, given: Any) -> dict[str, Any]:
+    """Return the value of an option that is a dict in Python, and JSON on the command line."""
+    try:
+        value = json.loads(given) if isinstance(given, str) else given
+    except (ValueError, RecursionError) as error:
+        raise PlayoutError(f"{name} is not JSON: {error}.") from error
+    if not isinstance(value, Mapping):
+        raise PlayoutError(f"{name} must be a dict or JSON object, not {value!r}.")
+    return dict(value)
 
 
 def checked(name: str, value: Any, annotation: Any) -> Any:

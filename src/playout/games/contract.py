@@ -1,5 +1,6 @@
 """What a game declares. A game object is its options; everything else follows from them."""
 
+import dataclasses
 import functools
 import inspect
 from abc import ABC, abstractmethod
@@ -12,8 +13,10 @@ import numpy as np
 from playout.common import plugins
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import Options, Range, checked, option_types
+from playout.games import opening
 from playout.games.canvas import Canvas
-from playout.games.layout import Role
+from playout.games.layout import Discrete, Role
+from playout.games.opening import Opening
 from playout.games.players import (
     AI_MCTS,
     AI_NN,
@@ -21,6 +24,7 @@ from playout.games.players import (
     Player,
     Players,
     PlayerSettings,
+    format_players,
     numeric_settings,
     parse_players,
     typed_settings,
@@ -49,6 +53,8 @@ class Facts:
     has_winner: bool = False
     has_chance: bool = False
     has_hidden_information: bool = False
+    shuffles_seats: bool = False
+    """Each episode rotates the players over the seats at random. For compiled games."""
     needs_actions: bool = True
     """False where the game goes on by itself, as records do, so that no group has to reply."""
     has_raw_scores: bool = False
@@ -88,6 +94,9 @@ class Rules(Facts):
     note: Callable[..., None] | None = None
     """`note(state, seat, out)` sets the fields of `notes` in the record of an ended life."""
     notes: np.dtype = NOTHING
+    most_choices: int = 0
+    """Above 0, roles of one choice can meet roles of up to this many. A seat of the second kind
+    has its decision in `choices`, and IN_CHOICES as its `action`."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -136,6 +145,8 @@ class Game(Options, ABC):
     """Player types that are agents (see `playout.pools.agents`), as `module:Class`."""
     locations: ClassVar[tuple[str, ...]] = ()
     """Options that say only where a file lies, which a run does not hold anyone to."""
+    curricula: ClassVar[tuple[str, ...]] = ()
+    """Options that only help a learner. Whatever loads a run does so without them."""
     command_defaults: ClassVar[Mapping[str, Any]] = {}
     """Defaults of `eval`, `bench` and `check`, for a game that is too slow for the usual ones."""
 
@@ -168,6 +179,18 @@ class Game(Options, ABC):
     def for_training(self) -> "Game":
         """Return the game without whatever is meant for evaluation only."""
         return self
+
+    def without_curricula(self) -> "Game":
+        """Return the game that a network is judged in, after it has trained in this one."""
+        usual = {f.name: f.default for f in dataclasses.fields(self) if f.name in self.curricula}
+        players = [player.without(self.opening_keys()) for player in self.lineup()]
+        is_same = players == list(self.lineup()) and usual.items() <= vars(self).items()
+        return self if is_same else dataclasses.replace(self, players=players, **usual)
+
+    @classmethod
+    def opening_keys(cls) -> frozenset[str]:
+        """Return the player keys that describe a scripted opening, if this game can have one."""
+        return frozenset()
 
     @functools.cached_property
     def facts(self) -> Facts:
@@ -202,7 +225,10 @@ class Game(Options, ABC):
         """Return the settings that are the game's. A built-in agent also has keys of its own."""
         if player.type in self.agents:
             player = player.with_only(option_types(self.player_settings))
-        return typed_settings(player, self.player_settings)
+        return typed_settings(player.without(self.opening_keys()), self.player_settings)
+
+    def opening(self, player: Player) -> Opening:
+        return typed_settings(player.with_only(self.opening_keys()), Opening)
 
     def role_of(self, seat: int, player: Player) -> Role:
         role = self.facts.role
@@ -240,10 +266,21 @@ class Game(Options, ABC):
                 f"In the player '{player}': only {AI_NN}, or a search whose leaves go to a "
                 "network, can load a checkpoint."
             )
+        if player.with_only(self.opening_keys()).settings:
+            player = self._with_checked_opening(opening.with_args_as_keys(player))
         settings = self.settings(player)
         self.check_player(settings)
         own = player.with_only(option_types(self.player_settings)).settings
         return player.replace(**{key: getattr(settings, key) for key, _ in own})
+
+    def _with_checked_opening(self, player: Player) -> Player:
+        given, scripts = self.opening(player), [AI_RANDOM, *self.facts.scripts]
+        if given.backup and given.backup not in scripts:
+            raise unknown("backup script", given.backup, scripts)
+        if given.backup and self.facts.populations:
+            raise PlayoutError(f"backup needs a seat that lasts an episode; {self.title} has none.")
+        keys = player.with_only(self.opening_keys()).settings
+        return player.replace(**{key: getattr(given, key) for key, _ in keys})
 
     def symmetries(self) -> Symmetries | None:
         """Return the ways to turn the board, which self-play uses to multiply its data."""
@@ -252,7 +289,9 @@ class Game(Options, ABC):
     @classmethod
     def handed_on(cls, options: Mapping[str, Any]) -> dict[str, Any]:
         """Return those of a run's game options that are the defaults where it is loaded."""
-        return {name: value for name, value in options.items() if name not in cls.locations}
+        players = [one.without(cls.opening_keys()) for one in parse_players(options["players"])]
+        kept = options.keys() - {*cls.locations, *cls.curricula}
+        return {name: options[name] for name in kept} | {"players": format_players(players)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -267,6 +306,11 @@ class CompiledGame(Game):
     @abstractmethod
     def describe(self) -> Rules: ...
 
+    @classmethod
+    def opening_keys(cls) -> frozenset[str]:
+        are_taken = opening.KEYS & option_types(cls.player_settings).keys()
+        return frozenset() if are_taken else opening.KEYS
+
     def draw(self, state: Any, canvas: Canvas) -> None:
         """Describe a picture of `state`. A game that overrides this can be rendered."""
         raise PlayoutError(f"{self.title} has no picture: give it a `draw(state, canvas)`.")
@@ -280,9 +324,11 @@ class CompiledGame(Game):
     def state_dtype(self) -> np.dtype:
         """The game's record, with the fields that Playout adds."""
         action = self.role_of(0, self.lineup()[0]).action
+        action = Discrete(1) if self.rules.most_choices else action
         return full_state(
             self.rules.state,
             seats=self.rules.seats,
             action=np.dtype((action.dtype, action.shape)),
             player=record(**numeric_settings(self.player_settings) or {"unused": bool}),
+            most_choices=self.rules.most_choices,
         )

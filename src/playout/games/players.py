@@ -55,6 +55,9 @@ class Player:
         kept = {key: value for key, value in self.settings if key in keys}
         return Player(self.type, name=self.name, load=self.load, **kept)
 
+    def without(self, keys: Container[str]) -> "Player":
+        return self.with_only([key for key, _ in self.settings if key not in keys])
+
     @property
     def needs_network(self) -> bool:
         """Whether a group answers for it: with its actions, or with the values of its leaves."""

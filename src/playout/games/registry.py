@@ -9,13 +9,15 @@ import gymnasium
 
 from playout.common import plugins
 from playout.common.errors import PlayoutError, unknown
-from playout.common.options import create, option_types, values_of
+from playout.common.options import create, json_object, option_types, values_of
 from playout.games.contract import Game
-from playout.games.outside.game import PythonGame, parse_keywords, python_game
+from playout.games.outside.game import PythonGame, python_game
 from playout.games.players import format_players
 
 GAMES = {
     "minirts": "playout.games.rts.mini.game:MiniRTS",
+    "capture_flag": "playout.games.rts.flag.game:CaptureFlag",
+    "tower_defense": "playout.games.rts.tower.game:TowerDefense",
     "cartpole": "playout.games.cartpole:CartPole",
     "connect_four": "playout.games.connect_four:ConnectFour",
     "go": "playout.games.go.game:Go",
@@ -65,7 +67,7 @@ def make(game: AnyGame, /, **options: Any) -> Game:
     cls, given = class_of(game), values_of(game) if isinstance(game, Game) else {}
     own = {key: value for key, value in options.items() if key in option_types(cls)}
     if issubclass(cls, PythonGame) and len(own) < len(options):
-        earlier = parse_keywords((given | own).get("env_kwargs", {}))
+        earlier = json_object("env_kwargs", (given | own).get("env_kwargs", {}))
         options = own | {"env_kwargs": earlier | {k: options[k] for k in options if k not in own}}
     return create(cls, given | options, name_of(cls))
 

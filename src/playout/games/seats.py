@@ -10,6 +10,8 @@ from playout.games.records import fields_of, record
 from playout.games.rule import Record, rule
 
 NOBODY = -1
+IN_CHOICES = -1
+"""A seat's `action`, where its decision is in its `choices`."""
 
 
 class Ending(IntEnum):
@@ -20,12 +22,16 @@ class Ending(IntEnum):
     TRUNCATED = 2
 
 
-def full_state(own: np.dtype, *, seats: int, action: np.dtype, player: np.dtype) -> np.dtype:
+def full_state(
+    own: np.dtype, *, seats: int, action: np.dtype, player: np.dtype, most_choices: int = 0
+) -> np.dtype:
     """Return a game's `own` record with Playout's fields added."""
     seat = record(
         action=action,  # What the seat chose; valid in `step` if `must_act` was set before it.
+        **({"choices": ("i8", (most_choices,))} if most_choices else {}),
         reward="f8",  # Earned during the current step.
         entity="i8",  # Which life of this episode has the seat.
+        game_counter="i4",  # Episodes that this game has finished.
         population="i2",
         alive="?",
         must_act="?",

@@ -29,7 +29,7 @@ from playout.learn.recipes import recipe, traits
 from playout.search.options import defaults_in
 
 DEFAULT_MINUTES = 2.0
-TRAITS = ("env_kwargs", "list_file", "mcts_selection")
+TRAITS = ("env_kwargs", "list_file", "mcts_selection", "max_unit_cmd", "observation")
 """Options that decide what the defaults of others are."""
 
 
@@ -168,6 +168,8 @@ def draft(
     known |= {name: choices[name] for name in TRAITS if choices.get(name) is not None}
     names["records"] = "yes" if known.get("list_file") else "no"
     names["mcts_selection"] = known.get("mcts_selection", "gumbel")
+    names["commands"] = "no" if str(known.get("max_unit_cmd", 0)) == "0" else "yes"
+    names.setdefault("observation", known.get("observation", "features"))
     parts: dict[str, Part] = {}
     for kind in ("method", "model", "sampler"):  # Each may decide the usual choice of the next.
         if (choice := choices.get(kind)) is None and stored is not None and kind in sections:

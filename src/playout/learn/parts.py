@@ -23,6 +23,8 @@ REGISTRIES = {
         "nature": "playout.learn.models.nature:NatureNet",
         "elf_atari": "playout.learn.models.elf_atari:ElfAtariNet",
         "entity": "playout.learn.models.entity:EntityNet",
+        "units": "playout.learn.models.units:UnitsNet",
+        "sites": "playout.learn.models.sites:SitesNet",
     },
     "method": {
         "ppo": "playout.learn.methods.ppo:PPO",

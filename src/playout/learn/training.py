@@ -149,7 +149,8 @@ def _closing_evaluation(config: RunConfig, folder: RunFolder, display: Display) 
     """Judge the checkpoint as `playout eval` would, but always from the learner's side."""
     if not config.budget.num_eval:
         return None
-    game, lineup = config.game, config.game.lineup()
+    game = config.game.without_curricula()
+    lineup = game.lineup()
     what = "fresh games" if game.facts.needs_actions else "held-out positions"
     display.say(f"Evaluating on {config.budget.num_eval:,} {what}")
     side = next(one.name for one in lineup if one.needs_network) if len(lineup) > 1 else None

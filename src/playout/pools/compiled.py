@@ -19,7 +19,7 @@ from playout.games.canvas import Canvas
 from playout.games.contract import CompiledGame, Rules
 from playout.games.entities import Roster
 from playout.games.layout import Role
-from playout.games.players import AI_RANDOM, Player, numeric_settings
+from playout.games.players import Player, numeric_settings
 from playout.games.records import as_bytes, fields_of, record
 from playout.games.seats import NOBODY, Ending
 from playout.pools.board import EPISODE, LOG_ROUNDS, Board, Indices, logged_episodes
@@ -27,11 +27,11 @@ from playout.pools.kernel import (
     ACCOUNT,
     LEDGER,
     OUTSIDE,
-    RANDOM,
     Fault,
     Job,
     Tables,
     make_kernel,
+    script_numbers,
     workspace,
 )
 from playout.pools.pool import Pool, PoolOptions, Snapshot
@@ -53,14 +53,13 @@ class CompiledPool(Pool):
     def __init__(self, game: CompiledGame, options: PoolOptions, mode: Mode = "fast") -> None:
         super().__init__(game, options)
         rules, size = game.rules, self.num_games * self.seats
-        _check_roles(self.roles)
+        _check_roles(self.roles, rules.most_choices)
         self._title = game.title
         state = game.state_dtype
         self._settings = state["seats"].base["player"]
         self.board = Board(self.roles, self.num_games, self.seats)
         sheets = list(self.board.sheets.values())
         for sheet in sheets:
-            sheet.replies["a"] = sheets[0].replies["a"]
             sheet.legal[:] = True
         self._busy_seconds, room = 0.0, LOG_ROUNDS * self.seats
         self.tables = Tables(
@@ -78,12 +77,13 @@ class CompiledPool(Pool):
             seeds=self.seeds,
             streams=self.streams,
             max_episodes=self.max_episodes,
-            actions=sheets[0].replies["a"],
+            actions=tuple(sheet.replies["a"] for sheet in sheets),
             views=tuple(with_bytes(sheet.s) for sheet in sheets),
             final_views=tuple(with_bytes(sheet.final_s) for sheet in sheets),
             masks=tuple(sheet.legal for sheet in sheets),
             keep_final=options.keep_final,
             restart_at_once=options.restart_at_once,
+            shuffles_seats=rules.shuffles_seats,
         )
         self._local = threading.local()
         self._entry = make_kernel(rules, self.roles)
@@ -259,9 +259,12 @@ class CompiledPool(Pool):
 
     def _seating(self, player: Player) -> np.ndarray:
         """Return [1, seats]: how the kernel treats `player` in each seat."""
-        scripts = {name: number for number, name in enumerate(self.game.rules.scripts)}
-        seating = np.zeros((1, self.seats), record(script="i2", role="i2", settings=self._settings))
-        seating["script"] = ({AI_RANDOM: RANDOM} | scripts).get(player.type, OUTSIDE)
+        scripts, opening = script_numbers(self.game.rules), self.game.opening(player)
+        fields = {"script": "i2", "role": "i2", "backup": "i2", "start": "i4", "decay": "f8"}
+        seating = np.zeros((1, self.seats), record(**fields, settings=self._settings))
+        seating["script"] = scripts.get(player.type, OUTSIDE)
+        seating["backup"] = scripts.get(opening.backup, OUTSIDE)
+        seating["start"], seating["decay"] = opening.start, opening.decay
         roles = [self.game.role_of(seat, player) for seat in range(self.seats)]
         seating["role"] = [self.roles.index(role) if role in self.roles else 0 for role in roles]
         settings = self.game.settings(player)
@@ -296,7 +299,7 @@ def _log_entry(rules: Rules) -> np.dtype:
     return record(**fields_of(EPISODE), **fields_of(rules.notes))
 
 
-def _check_roles(roles: tuple[Role, ...]) -> None:
+def _check_roles(roles: tuple[Role, ...], most_choices: int) -> None:
     for role in roles:
         for leaf in role.action.leaves if isinstance(role.action, ActionTree) else ():
             if isinstance(leaf.argument, Roster) and leaf.argument not in role.observation.sets:
@@ -306,7 +309,11 @@ def _check_roles(roles: tuple[Role, ...]) -> None:
                 )
         if not role.observation.shape and role.observation.dtype.names is None:
             raise PlayoutError("A compiled game's observation needs a shape, such as (1,).")
-    if len({(role.action.dtype, role.action.shape) for role in roles}) > 1:
+    shapes = {(role.action.dtype, role.action.shape) for role in roles}
+    if most_choices:
+        if any(dtype.kind != "i" or sum(shape) > most_choices for dtype, shape in shapes):
+            raise PlayoutError(f"Every role must make at most {most_choices} discrete choices.")
+    elif len(shapes) > 1:
         raise PlayoutError(
             "The roles of a compiled game must all make the same number and kind of choices, not "
             f"{' and '.join(str(role.action) for role in roles)}. Pad with choices of size 1."

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from playout.games.contract import argument_count
+from playout.games.contract import Rules, argument_count
 from playout.games.layout import Continuous, Discrete, Role
 from playout.games.random import randint, uniform
 from playout.games.rule import Record, rule
+from playout.games.seats import IN_CHOICES
 
 Rule = Callable[..., Any]
 
@@ -117,15 +118,16 @@ def _script_caller(name: str, script: Rule) -> Rule:
     return call_script
 
 
-def random_player(role: Role, sheet: int) -> Rule:
+def random_player(rules: Rules, role: Role, sheet: int) -> Rule:
     """Return AI_RANDOM for a role: uniform over the legal actions, or over the range."""
+    vector_of = vector_rule(rules)
     if isinstance(role.action, Continuous):
         low, high = np.array(role.action.low), np.array(role.action.high)
 
         @rule(inline=True)
         def draw_numbers(masks: Any, slot: int, seat: Record, rng: Record) -> None:
             for index in range(len(low)):
-                seat.action[index] = uniform(rng, low[index], high[index])
+                vector_of(seat)[index] = uniform(rng, low[index], high[index])
 
         return draw_numbers
     assert isinstance(role.action, Discrete)
@@ -137,9 +139,9 @@ def random_player(role: Role, sheet: int) -> Rule:
 
     @rule(inline=True)
     def draw_several(masks: Any, slot: int, seat: Record, rng: Record) -> None:
-        mask = masks[sheet][slot]
+        mask, vector = masks[sheet][slot], vector_of(seat)
         for choice in range(len(bounds) - 1):
-            seat.action[choice] = draw_legal(mask[bounds[choice] : bounds[choice + 1]], rng)
+            vector[choice] = draw_legal(mask[bounds[choice] : bounds[choice + 1]], rng)
 
     return draw_several if role.action.shape else draw_one
 
@@ -162,9 +164,42 @@ def draw_legal(mask: np.ndarray, rng: Record) -> int:
     return 0
 
 
-def action_rules(role: Role) -> tuple[Rule, Rule]:
-    """Return rules that copy an action into a seat, and that fold a seat's action into a hash."""
-    return (copy_vector, fold_vector) if role.action.shape else (copy_scalar, fold_scalar)
+def vector_rule(rules: Rules) -> Rule:
+    """Return a rule that gives the array where a seat's decision of several choices is to go."""
+    return _choices if rules.most_choices else _action
+
+
+@rule(inline=True)
+def _action(seat: Record) -> np.ndarray:
+    return seat.action
+
+
+@rule(inline=True)
+def _choices(seat: Record) -> np.ndarray:
+    seat.action = IN_CHOICES
+    return seat.choices
+
+
+def action_taker(rules: Rules, role: Role, sheet: int) -> Rule:
+    """Return a rule that copies a slot's action from `actions[sheet]` into its seat."""
+    vector_of, width = vector_rule(rules), sum(role.action.shape)
+
+    @rule(inline=True)
+    def copy_scalar(seat: Record, actions: Any, slot: int) -> None:
+        seat.action = actions[sheet][slot]
+
+    @rule(inline=True)
+    def copy_vector(seat: Record, actions: Any, slot: int) -> None:
+        vector = vector_of(seat)
+        for index in range(width):
+            vector[index] = actions[sheet][slot, index]
+
+    return copy_vector if role.action.shape else copy_scalar
+
+
+def action_folder(rules: Rules, role: Role) -> Rule:
+    """Return a rule that folds a seat's action into a hash."""
+    return _fold_either if rules.most_choices else _fold_many if role.action.shape else _fold_one
 
 
 _HASH_MULTIPLIER = np.uint64(0x100000001B3)
@@ -172,14 +207,20 @@ _FRACTION_BITS = 2**20  # Continuous actions count as equal when they agree this
 
 
 @rule(inline=True)
-def copy_scalar(seat: Record, actions: np.ndarray, slot: int) -> None:
-    seat.action = actions[slot]
+def _fold_one(digest: np.uint64, seat: Record) -> np.uint64:
+    return fold_scalar(digest, seat.action)
 
 
 @rule(inline=True)
-def copy_vector(seat: Record, actions: np.ndarray, slot: int) -> None:
-    for index in range(len(seat.action)):
-        seat.action[index] = actions[slot, index]
+def _fold_many(digest: np.uint64, seat: Record) -> np.uint64:
+    return fold_vector(digest, seat.action)
+
+
+@rule(inline=True)
+def _fold_either(digest: np.uint64, seat: Record) -> np.uint64:
+    if seat.action == IN_CHOICES:
+        return fold_vector(digest, seat.choices)
+    return fold_scalar(digest, seat.action)
 
 
 @rule(inline=True)

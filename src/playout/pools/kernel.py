@@ -8,6 +8,8 @@ import numpy as np
 
 from playout.games.contract import Rules, argument_count
 from playout.games.layout import Role
+from playout.games.opening import opening_length
+from playout.games.players import AI_RANDOM
 from playout.games.random import RNG, derive
 from playout.games.records import record
 from playout.games.rule import Record, rule
@@ -22,6 +24,7 @@ Index = np.uint64
 OUTSIDE, RANDOM = -2, -1
 """Who plays a seat, where it is not the game's script of that number."""
 
+_OPENINGS, _SHUFFLES = 2**32, 2**32 + 1  # What a key is derived for; no seat has these numbers.
 _BLOCK_BYTES = 8192  # The games of a block stay in the fastest cache.
 
 
@@ -61,6 +64,7 @@ ACCOUNT = record(
     score="f8",
     born_at="i8",
     rng=RNG,  # The player's own stream.
+    opening_ends="i4",  # The time at which a backup script hands over, or 0 if none plays.
     script="i2",
     role="i2",
     living="?",
@@ -81,17 +85,18 @@ class Tables(NamedTuple):
     blank_entry: np.ndarray  # [1] an entry of zeros
     final_states: np.ndarray  # The state of each entry of `log`; [games, 0] if they are not kept.
     configs: np.ndarray
-    seatings: np.ndarray  # [players, seats] each with script, role and settings
+    seatings: np.ndarray  # [players, seats] each with script, opening, role and settings
     lineups: np.ndarray
     seeds: np.ndarray
     streams: np.ndarray
     max_episodes: np.ndarray
-    actions: np.ndarray
+    actions: tuple  # For each role.
     views: tuple  # For each role, `s` and the same memory as bytes.
     final_views: tuple
     masks: tuple
     keep_final: bool
     restart_at_once: bool
+    shuffles_seats: bool
 
 
 def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
@@ -101,10 +106,11 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
     show = one_of([dispatch.observer(role, sheet) for sheet, role in enumerate(roles)])
     allow = one_of([dispatch.masker(role, sheet) for sheet, role in enumerate(roles)])
     play_randomly = one_of(
-        [dispatch.random_player(role, sheet) for sheet, role in enumerate(roles)]
+        [dispatch.random_player(rules, role, sheet) for sheet, role in enumerate(roles)]
     )
     play_script = dispatch.script_player(rules.scripts)
-    copy_action, fold_action = dispatch.action_rules(roles[0])
+    take_action = one_of([dispatch.action_taker(rules, role, n) for n, role in enumerate(roles)])
+    fold_action = dispatch.action_folder(rules, roles[0])
     seats, populations, has_chance = rules.seats, rules.populations, rules.has_chance
     can_resign, by_population = rules.is_duel, rules.seats_by_population
     take_notes, has_notes = dispatch.note_taker(rules.note), rules.note is not None
@@ -124,7 +130,7 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                 play_randomly(account.role, (t.masks, slot, seat, account.rng))
             elif account.script != OUTSIDE:
                 play_script(account.script, (state, index, account.rng, config, scratch))
-            ledger.fingerprint = fold_action(ledger.fingerprint, seat.action)
+            ledger.fingerprint = fold_action(ledger.fingerprint, seat)
 
     @rule(inline=True)
     def settle(t: Tables, game: Index, scratch: Record) -> bool:
@@ -161,6 +167,9 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                 account.living = False
             elif seat.must_act:
                 anyone_acts = True
+                if 0 < account.opening_ends <= state.time:
+                    account.script = t.seatings[row.player, index].script
+                    account.opening_ends, account.unpaid = 0, 0.0
                 if account.script == OUTSIDE:
                     close_row(account, row, Ending.NONE.value)
                     row.seq += 1
@@ -183,7 +192,7 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
             slot = slot_of(t, game, index)
             row = t.slots[slot]
             if row.asks:
-                copy_action(t.states[game].seats[index], t.actions, slot)
+                take_action(t.accounts[slot].role, (t.states[game].seats[index], t.actions, slot))
             row.asks = row.answered = row.closes = False
 
     @rule(inline=True)
@@ -256,6 +265,10 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
     return run
 
 
+def script_numbers(rules: Rules) -> dict[str, int]:
+    return {AI_RANDOM: RANDOM} | {name: number for number, name in enumerate(rules.scripts)}
+
+
 def workspace(rules: Rules) -> np.ndarray:
     """Return what each thread needs: the game's scratch, and room for a block of games."""
     block = max(1, min(64, _BLOCK_BYTES // (rules.state.itemsize + 128 * rules.seats)))
@@ -291,20 +304,25 @@ def prepare_episode(t: Tables, game: Index, all_alive: bool, has_chance: bool) -
     ledger.fingerprint = key if has_chance else np.uint64(0)
     ledger.config = ledger.next_config
     ledger.running, ledger.resigned = True, 0
-    for index in range(len(state.seats)):
-        seat, slot, player = (
-            state.seats[index],
-            slot_of(t, game, index),
-            t.lineups[game, index],
-        )
+    seats = len(state.seats)
+    turn = np.int64(derive(key, _SHUFFLES) % np.uint64(seats)) if t.shuffles_seats else 0
+    for index in range(seats):
+        seat, slot = state.seats[index], slot_of(t, game, index)
+        player = t.lineups[game, (index + turn) % seats]
         account, seating = t.accounts[slot], t.seatings[player, index]
         t.slots[slot].player = player
-        account.script, account.role = seating.script, seating.role
+        account.role, account.opening_ends = seating.role, 0
+        if seating.start:
+            draw = derive(derive(key, _OPENINGS), index)
+            account.opening_ends = opening_length(
+                seating.start, seating.decay, ledger.episodes, draw
+            )
+        account.script = seating.backup if account.opening_ends else seating.script
         # With the player in it, games that share a stream with seats swapped still differ.
         account.rng.counter = derive(derive(key, index), player)
         seat.player = seating.settings
         seat.alive = all_alive
-        seat.entity = index
+        seat.entity, seat.game_counter = index, ledger.episodes
 
 
 @rule(inline=True)

@@ -49,14 +49,14 @@ class JointActions:
         axes = set(range(1, grid.ndim))
         return np.hstack([grid.sum(tuple(axes - {axis})) for axis in sorted(axes)])
 
-    def rules(self) -> tuple[Rule, Rule]:
+    def rules(self, vector_of: Rule) -> tuple[Rule, Rule]:
         """Return `take(seat, action)`, and `product(row, action)` of a mask or probabilities."""
         choices, columns = self.choices, self.columns
 
         @rule(inline=True)
         def take_several(seat: np.record, action: int) -> None:
             for choice in range(choices.shape[1]):
-                seat.action[choice] = choices[action, choice]
+                vector_of(seat)[choice] = choices[action, choice]
 
         @rule(inline=True)
         def product(row: np.ndarray, action: int) -> float:

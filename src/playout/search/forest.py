@@ -15,7 +15,7 @@ from playout.games.players import Player
 from playout.games.records import as_bytes, filled
 from playout.pools.board import Indices
 from playout.pools.compiled import FAULTS, with_bytes
-from playout.pools.kernel import RANDOM, Fault
+from playout.pools.kernel import Fault, script_numbers
 from playout.pools.threads import Crew
 from playout.search import simulation
 from playout.search.actions import JointActions
@@ -82,7 +82,7 @@ class Forest:
         traced = min(options.simulations, _MOST_TRACED) * options.mcts_verbose
         self.tables = Tables(
             settings=np.array([_settings(options)], SETTINGS),
-            controls=np.array([_controls(options, list(rules.scripts))], CONTROLS),
+            controls=np.array([_controls(options, script_numbers(rules))], CONTROLS),
             role_of_seat=np.array([roles.index(role) for role in by_seat]),
             errands=np.zeros(self.size, ERRAND),
             roots=np.zeros(self.size, state),
@@ -250,15 +250,14 @@ def _settings(options: SearchOptions) -> np.record:
     )
 
 
-def _controls(options: SearchOptions, scripts: list[str]) -> np.record:
-    numbers = {name: number for number, name in enumerate(scripts)}
+def _controls(options: SearchOptions, scripts: Mapping[str, int]) -> np.record:
     return filled(
         CONTROLS,
         playout_share=options.mcts_playout_share,
         horizon=options.mcts_horizon,
         sample_until=options.mcts_sample_moves,
-        playout=numbers.get(options.mcts_playout, RANDOM),
-        opponent=numbers.get(options.mcts_opponent, RANDOM),
+        playout=scripts[options.mcts_playout],
+        opponent=scripts[options.mcts_opponent],
         pick=Pick[options.mcts_pick_method.upper()],
         uses_network=options.uses_network,
         uses_prior=options.mcts_use_prior,

@@ -115,9 +115,9 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...], own: Role, actions: Joint
     alike = [role if role.observation == own.observation else own for role in roles]
     show = one_of([dispatch.observer(role, 0) for role in alike])
     allow = one_of([dispatch.masker(role, sheet) for sheet, role in enumerate(roles)])
-    play_randomly = one_of([dispatch.random_player(role, n) for n, role in enumerate(roles)])
+    play_randomly = one_of([dispatch.random_player(rules, role, n) for n, role in enumerate(roles)])
     play_script = dispatch.script_player(rules.scripts)
-    take, product = actions.rules()
+    take, product = actions.rules(dispatch.vector_rule(rules))
     seats, action_count, has_winner = rules.seats, len(actions), rules.has_winner
     takes_turns, sides = in_turns(rules), seats if in_turns(rules) else 1
 

@@ -23,7 +23,7 @@ from rts_scenes import (
 
 from playout.games.rts.fog import is_visible, look_around
 from playout.games.rts.mini.features import LAYOUT
-from playout.games.rts.mini.planes import PLANES, observe_planes
+from playout.games.rts.mini.planes import observe_planes
 from playout.games.rts.mini.tables import Kind
 from playout.games.rts.world import NONE, Order
 
@@ -140,7 +140,7 @@ def test_an_enemys_death_is_known_only_if_it_is_seen(is_watched):
 def test_units_that_share_a_truncated_cell_are_averaged():
     scene = Scene(stock=149)
     scene.add(WORKER, 5.1, 7.1, hp=25), scene.enemy(MELEE, 5.9, 7.9), scene.add(WORKER, -1.2, 2)
-    out = np.zeros(PLANES.shape, np.float32)
+    out = np.zeros((22, 20, 20), np.float32)
     observe_planes(scene.state, 0, out, scene.config)
     assert out[:8, 7, 5].tolist() == [0, 1, 1, 0, 0, 0, 1.5, 0.75]
     assert out[WORKER, 2, 0] == 1 and out[19].all()

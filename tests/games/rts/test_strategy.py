@@ -15,8 +15,8 @@ from rts_scenes import (
     camps,
 )
 
+from playout.games.rts.action_sets import flags_of
 from playout.games.rts.mini import scripts
-from playout.games.rts.mini.strategy import flags_of
 from playout.games.rts.mini.tables import Action
 from playout.games.rts.world import Order
 

@@ -175,7 +175,7 @@ class Go(RecordOptions, CompiledGame):
         """A network that learned from records goes on to play."""
         dropped = {*option_types(RecordOptions), "players"} if options["list_file"] else set()
         dropped.discard("held_out")  # So that a test on the same corpus stays a test.
-        return {name: value for name, value in options.items() if name not in dropped}
+        return {k: value for k, value in super().handed_on(options).items() if k not in dropped}
 
     def _role(self, seat: int, settings: GoPlayer) -> Role:
         own = settings.observation

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -13,6 +12,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from playout.common import plugins
 from playout.common.errors import GameError, PlayoutError
+from playout.common.options import json_object
 from playout.games.contract import Facts, Game
 from playout.games.layout import Role, Unchecked
 from playout.games.outside.actions import ActionCodec
@@ -59,7 +59,7 @@ class PythonGame(Game):
 
     @property
     def keywords(self) -> dict[str, Any]:
-        return parse_keywords(self.env_kwargs)
+        return json_object("env_kwargs", self.env_kwargs)
 
     @property
     def title(self) -> str:
@@ -114,16 +114,6 @@ class PythonGame(Game):
     def lineup(self, players: Players | Player | None = None) -> tuple[Player, ...]:
         named_by_seat = [Player(AI_NN, name=seat.name) for seat in self.blueprint.seats]
         return super().lineup((self.players or named_by_seat) if players is None else players)
-
-
-def parse_keywords(given: Any) -> dict[str, Any]:
-    try:
-        keywords = json.loads(given) if isinstance(given, str) else given
-    except (ValueError, RecursionError) as error:
-        raise PlayoutError(f"env_kwargs is not JSON: {error}.") from error
-    if not isinstance(keywords, Mapping):
-        raise PlayoutError(f"env_kwargs must be a dict or JSON object, not {keywords!r}.")
-    return dict(keywords)
 
 
 def python_game(source: Source | Sequence[Source], name: str = "") -> type[PythonGame]:

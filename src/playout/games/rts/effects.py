@@ -23,8 +23,8 @@ def queue_hit(scratch: Record, victim: int, attacker: int, attack: int) -> None:
 
 
 @rule(inline=True)
-def apply_effects(state: Record, config: Record, scratch: Record) -> bool:
-    """Apply the queue, first in first out. Return whether any unit was destroyed.
+def apply_effects(state: Record, config: Record, scratch: Record) -> None:
+    """Apply the queue, first in first out, and list the units that were destroyed in `fallen`.
 
     The dead are removed last, so a unit that is killed in a tick still lands its own blow.
     """
@@ -43,7 +43,8 @@ def apply_effects(state: Record, config: Record, scratch: Record) -> bool:
             if unit.exists and unit.hp <= 0:
                 note_death(state, config, unit)
                 remove_unit(state, scratch, effect.unit)
-    return any_dead
+                scratch.fallen[scratch.fallen_count] = effect.unit
+                scratch.fallen_count += 1
 
 
 @rule
@@ -55,21 +56,24 @@ def apply_rare_effect(state: Record, config: Record, scratch: Record, effect: Re
         unit.struck_at = state.tick
     elif effect.kind == Effect.HARVEST:
         unit.hp -= effect.amount
-    elif not create_unit(state, config, scratch, unit.owner, effect.product, effect.x, effect.y):
-        state.stock[unit.owner] += config.types[effect.product].cost
+    elif effect.kind == Effect.CREATE:
+        owner, product = unit.owner, effect.product
+        if not create_unit(state, config, scratch, owner, product, effect.x, effect.y):
+            state.stock[owner] += config.types[product].cost
 
 
 @rule(inline=True)
 def take_hit(state: Record, config: Record, victim: int, attacker: int, attack: int) -> None:
-    """Deal damage. A survivor remembers who dealt it and, if it is idle and armed, hits back."""
+    """Deal damage. The victim notes who dealt it and, if it is idle and armed, hits back."""
     unit = state.units[victim]
     unit_type = config.types[unit.kind]
     damage = max(0, attack - unit_type.defence)
-    unit.hp -= damage
     if damage == 0 or unit.hp <= 0:
         return
+    unit.hp -= damage
     unit.last_damager = attacker
-    if attacker == NONE or not is_idle(unit) or not unit_type.takes[Order.ATTACK.value]:
+    is_armed = unit_type.takes[Order.ATTACK.value]
+    if unit.hp <= 0 or attacker == NONE or not is_idle(unit) or not is_armed:
         return
     if state.retaliation_count == len(state.retaliations):
         state.overflows += 1

@@ -14,11 +14,11 @@ JAM_BLOCKS = 250
 
 
 @rule
-def play_tick(state: Record, config: Record, scratch: Record) -> bool:
-    """Play `state.tick`, which the caller then advances. Return whether a unit was destroyed."""
+def play_tick(state: Record, config: Record, scratch: Record) -> None:
+    """Play `state.tick`, which the caller then advances."""
     state.recent_blocks -= state.blocks[state.tick % JAM_TICKS]
     state.blocks[state.tick % JAM_TICKS] = 0
-    scratch.effect_count, scratch.orders_ended = 0, False
+    scratch.effect_count, scratch.fallen_count, scratch.orders_ended = 0, 0, False
     if state.projectile_count:
         fly_projectiles(state, scratch)
     if state.retaliation_count:
@@ -27,10 +27,9 @@ def play_tick(state: Record, config: Record, scratch: Record) -> bool:
         run_order(state, config, scratch, state.busy[place])
     if state.retaliation_count:
         keep_retaliating(state, scratch)
-    any_dead = apply_effects(state, config, scratch)
+    apply_effects(state, config, scratch)
     if scratch.orders_ended:
         dismiss_idle(state)
-    return any_dead
 
 
 @rule(inline=True)

@@ -13,6 +13,8 @@ from playout.games.rule import Record, rule
 NEGLIGIBLE = 0.001
 WITHIN_REACH = 1.0
 """Squared distance at which a unit has arrived at a pile, a base or a building site."""
+WITHIN_TOUCH = 0.5
+"""The same for an order to reach a unit."""
 MINING_TICKS = 40
 LOAD = 5
 MELEE_RANGE = 1
@@ -39,6 +41,8 @@ def run_order(state: Record, config: Record, scratch: Record, number: int) -> No
         x, y = site(unit)
         if step_toward(state, config, scratch, number, x, y) < NEGLIGIBLE:
             end_order(scratch, unit)
+    elif order == Order.REACH:
+        reach(state, config, scratch, number)
     elif config.types[unit.kind].is_building:
         produce(state, config, scratch, number)
     else:
@@ -57,14 +61,14 @@ def step_toward(
     """Queue one step, to the side if the way is blocked. Return the squared distance before it."""
     unit = state.units[number]
     to_goal = squared_distance(unit.x, unit.y, x, y)
-    if to_goal > 1:
+    if to_goal > 1 and unit.speed > 0:
         cell = waypoint(state, scratch, number, x, y)
         if cell != NONE:
             x, y = centre_of(cell)
     u, v = x - unit.x, y - unit.y
     if abs(u) < NEGLIGIBLE and abs(v) < NEGLIGIBLE:
         return to_goal
-    share = min(1.0, config.types[unit.kind].speed / math.sqrt(u * u + v * v))
+    share = min(1.0, unit.speed / math.sqrt(u * u + v * v))
     u, v = u * share, v * share
     for right, down in ((u, v), (-v, u), (v, -u)):
         if is_free(state, scratch, unit.x + right, unit.y + down, number):
@@ -86,8 +90,8 @@ def attack(
     if int(gap(unit, target)) > weapon.range * weapon.range:
         step_toward(state, config, scratch, number, target.x, target.y)
     elif now - unit.struck_at >= weapon.cooldown:
-        if weapon.range <= MELEE_RANGE or not launch(state, number, victim, weapon.attack):
-            queue_hit(scratch, victim, number, weapon.attack)
+        if weapon.range <= MELEE_RANGE or not launch(state, number, victim, unit.attack):
+            queue_hit(scratch, victim, number, unit.attack)
         queue(scratch, Effect.STRIKE, number)
 
 
@@ -123,6 +127,16 @@ def gather(state: Record, config: Record, scratch: Record, number: int) -> None:
             unit.stage = Stage.GOING
         else:
             unit.stage, unit.waiting_since = Stage.WORKING, state.tick
+
+
+@rule
+def reach(state: Record, config: Record, scratch: Record, number: int) -> None:
+    """Close in on the target. Once that is gone the unit stands still, but stays busy."""
+    target = state.units[number].command.target
+    if target != NONE:
+        goal = state.units[target]
+        if step_toward(state, config, scratch, number, goal.x, goal.y) < WITHIN_TOUCH:
+            queue(scratch, Effect.ARRIVE, number).source = target
 
 
 @rule

@@ -1,8 +1,9 @@
 """The planner, which picks a waypoint when the line to a goal is not clear.
 
-It departs from ELF's in two ways that leave the statistics of play as they were: a unit reuses only
-its own answers, and A* is guided by Manhattan distance in place of a learned table.
-Every goal must be a point on the map.
+On open ground it departs from ELF's in two ways that leave the statistics of play as they were: a
+unit reuses only its own answers, and A* is guided by Manhattan distance in place of a learned
+table. In a maze both matter. There the units share their answers, and `survey` works out at once
+the table that ELF's would learn. Every goal must be a point on the map.
 """
 
 import math
@@ -10,14 +11,14 @@ import math
 import numpy as np
 
 from playout.games.rts.space import cell_of, centre_of, is_free, is_wall, line_of, overlaps_a_body
-from playout.games.rts.world import NONE, SIZE, squared_distance
+from playout.games.rts.world import CELLS, NONE, SIZE, squared_distance
 from playout.games.rule import Record, rule
 
 ANSWER_TICKS = 10
 SAMPLES_PER_CELL = 10
 UNITS_BLOCK_WITHIN = 2.0
 NEIGHBOURS = ((1, 0), (0, 1), (-1, 0), (0, -1))
-CELLS = SIZE * SIZE
+NO_ROUTE = -2
 _UNREACHED = -2
 
 
@@ -25,11 +26,49 @@ _UNREACHED = -2
 def waypoint(state: Record, scratch: Record, mover: int, x: float, y: float) -> int:
     """Return the cell to head for on the way to (x, y), or NONE to head straight there."""
     unit = state.units[mover]
-    route, start, goal = unit.route, cell_of(unit.x, unit.y), cell_of(x, y)
+    start, goal = cell_of(unit.x, unit.y), cell_of(x, y)
+    route = state.shared_routes[start] if is_surveyed(state, goal) else unit.route
     if route.start != start or route.goal != goal or state.tick - route.planned_at >= ANSWER_TICKS:
         route.start, route.goal, route.planned_at = start, goal, state.tick
         route.waypoint = plan(state, scratch, mover, x, y)
+        if route.waypoint == NO_ROUTE:  # Not remembered: a gap may open at any tick.
+            route.start = route.waypoint = NONE
     return route.waypoint
+
+
+@rule
+def survey(state: Record, scratch: Record, goal: int) -> None:
+    """Prepare a maze for units that all head for `goal`. Only open ground may offer two ways."""
+    for cell in range(CELLS):
+        state.steps_to_goal[cell], state.shared_routes[cell].start = CELLS, NONE
+    for row in range(SIZE - 1):
+        for column in range(SIZE - 1):
+            if ((state.walls[row] | state.walls[row + 1]) >> column) & 0b11 == 0:
+                for corner in (0, 1, SIZE, SIZE + 1):
+                    state.is_open_ground[row * SIZE + column + corner] = True
+    state.steps_to_goal[goal], scratch.frontier[0] = 0, goal
+    done, reached = 0, 1
+    while done < reached:
+        cell = scratch.frontier[done]
+        done += 1
+        for right, down in NEIGHBOURS:
+            column, row = cell % SIZE + right, cell // SIZE + down
+            neighbour = row * SIZE + column
+            is_new = is_on_map(column, row) and state.steps_to_goal[neighbour] == CELLS
+            if is_new and not is_wall(state, column, row):
+                state.steps_to_goal[neighbour] = state.steps_to_goal[cell] + 1
+                scratch.frontier[reached] = neighbour
+                reached += 1
+
+
+@rule(inline=True)
+def is_surveyed(state: Record, goal: int) -> bool:
+    return len(state.steps_to_goal) == CELLS and state.steps_to_goal[goal] == 0
+
+
+@rule(inline=True)
+def is_on_map(column: int, row: int) -> bool:
+    return 0 <= column < SIZE and 0 <= row < SIZE
 
 
 @rule
@@ -37,10 +76,9 @@ def plan(state: Record, scratch: Record, mover: int, x: float, y: float) -> int:
     """Return the route's cell that is nearest the goal and has a clear line from the mover."""
     if is_clear_line(state, scratch, mover, x, y):
         return NONE
-    if not find_route(state, scratch, mover, x, y):
-        state.units[mover].route.start = NONE  # Not remembered: a gap may open at any tick.
-        return NONE
-    cell = cell_of(x, y)
+    cell = find_route(state, scratch, mover, x, y)
+    if cell == NO_ROUTE:
+        return NO_ROUTE
     while scratch.came_from[cell] != NONE:
         centre_x, centre_y = centre_of(cell)
         if is_clear_line(state, scratch, mover, centre_x, centre_y):
@@ -89,24 +127,31 @@ def crossing(origin: float, step: float, line: int, last_line: int, samples: int
 
 
 @rule
-def find_route(state: Record, scratch: Record, mover: int, x: float, y: float) -> bool:
-    """Find a shortest route to (x, y) by A*, and leave it in `came_from`, from the goal back."""
+def find_route(state: Record, scratch: Record, mover: int, x: float, y: float) -> int:
+    """Find a shortest route to (x, y) by A*, and return its last cell, or NO_ROUTE.
+
+    It is left in `came_from`. In a surveyed maze it ends where it has gone out of sight.
+    """
     unit = state.units[mover]
     start, goal = cell_of(unit.x, unit.y), cell_of(x, y)
     for cell in range(CELLS):
         scratch.came_from[cell] = _UNREACHED
     scratch.came_from[start], scratch.distance[start] = NONE, 0
-    scratch.frontier[0], waiting = priority(start, 0, goal), 1
+    scratch.frontier[0], waiting, in_maze = (
+        priority(state, start, 0, goal),
+        1,
+        is_surveyed(state, goal),
+    )
     while waiting:
         cell = CELLS - 1 - pop_least(scratch.frontier, waiting) % CELLS
         waiting -= 1
-        if cell == goal:
-            return True
+        if cell == goal or (in_maze and is_round_a_bend(state, scratch, mover, start, cell)):
+            return cell
         distance = scratch.distance[cell] + 1
         for right, down in NEIGHBOURS:
             column, row = cell % SIZE + right, cell // SIZE + down
             neighbour = row * SIZE + column
-            if not (0 <= column < SIZE and 0 <= row < SIZE):
+            if not is_on_map(column, row) or (in_maze and leads_astray(state, cell, neighbour)):
                 continue
             is_reached = scratch.came_from[neighbour] != _UNREACHED
             if is_reached and scratch.distance[neighbour] <= distance:
@@ -114,9 +159,26 @@ def find_route(state: Record, scratch: Record, mover: int, x: float, y: float) -
             if neighbour != goal and is_obstacle(state, scratch, mover, column, row):
                 continue
             scratch.came_from[neighbour], scratch.distance[neighbour] = cell, distance
-            push(scratch.frontier, waiting, priority(neighbour, distance, goal))
+            push(scratch.frontier, waiting, priority(state, neighbour, distance, goal))
             waiting += 1
-    return False
+    return NO_ROUTE
+
+
+@rule(inline=True)
+def leads_astray(state: Record, cell: int, neighbour: int) -> bool:
+    """A corridor that leads away from the goal is never a way round."""
+    is_further = state.steps_to_goal[neighbour] > state.steps_to_goal[cell]
+    return is_further and not state.is_open_ground[neighbour]
+
+
+@rule(inline=True)
+def is_round_a_bend(state: Record, scratch: Record, mover: int, start: int, cell: int) -> bool:
+    """Whether a corridor has turned so far that no later cell of it can be seen from the mover."""
+    across, down = abs(cell % SIZE - start % SIZE), abs(cell // SIZE - start // SIZE)
+    if min(across, down) < 2 or state.is_open_ground[cell]:
+        return False
+    x, y = centre_of(cell)
+    return not (state.is_open_ground[start] and is_clear_line(state, scratch, mover, x, y))
 
 
 @rule(inline=True)
@@ -129,10 +191,13 @@ def is_obstacle(state: Record, scratch: Record, mover: int, column: int, row: in
 
 
 @rule(inline=True)
-def priority(cell: int, distance: int, goal: int) -> int:
-    """Order by shortest route, then nearest the goal as the crow flies, then highest cell."""
+def priority(state: Record, cell: int, distance: int, goal: int) -> int:
+    """Order by shortest route, then nearest the goal, then highest cell."""
     across, down = abs(cell % SIZE - goal % SIZE), abs(cell // SIZE - goal // SIZE)
-    route, straight = distance + across + down, across * across + down * down
+    left, straight = across + down, across * across + down * down
+    if is_surveyed(state, goal):
+        left = straight = state.steps_to_goal[cell]
+    route = distance + left
     return (route * 2 * CELLS + straight) * CELLS + CELLS - 1 - cell
 
 

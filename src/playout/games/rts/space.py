@@ -7,7 +7,7 @@ processor cannot predict. A rule that asks about free points calls `file_bodies`
 
 import numpy as np
 
-from playout.games.rts.world import BODY_BLOCK, NONE, SIDES, SIZE, army
+from playout.games.rts.world import BODY_BLOCK, NONE, OWNERS, SIZE, army
 from playout.games.rule import Record, rule
 
 BODY = 0.5
@@ -64,8 +64,8 @@ def file_bodies(state: Record, scratch: Record) -> None:
     scratch.bodies_end = 0
     for number in range(len(scratch.body_x)):
         unfile_body(scratch, number)
-    for side in range(SIDES):
-        for number in army(state, side):
+    for owner in range(OWNERS):
+        for number in army(state, owner):
             file_body(state, scratch, number)
 
 

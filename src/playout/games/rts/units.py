@@ -9,18 +9,26 @@ from playout.games.rule import Record, rule
 def create_unit(
     state: Record, config: Record, scratch: Record, owner: int, kind: int, x: float, y: float
 ) -> bool:
-    """Put a new unit on a point, if the point is free and the game has room for one more."""
-    if not is_free(state, scratch, x, y, NONE):
-        return False
+    """Put a new unit on a point, if the point is free."""
+    is_clear = is_free(state, scratch, x, y, NONE)
+    return is_clear and add_unit(state, config, scratch, owner, kind, x, y)
+
+
+@rule
+def add_unit(
+    state: Record, config: Record, scratch: Record, owner: int, kind: int, x: float, y: float
+) -> bool:
+    """Put a new unit on a point, if the game has room for one more."""
     number = 0
     while state.units[number].exists:
         number += 1
         if number == len(state.units):
             state.overflows += 1
             return False
-    unit = state.units[number]
+    unit, unit_type = state.units[number], config.types[kind]
     unit.exists, unit.owner, unit.kind, unit.x, unit.y = True, owner, kind, x, y
-    unit.hp, unit.born_at, unit.serial = config.types[kind].hp, state.tick, state.created
+    unit.speed, unit.attack, unit.full_hp = unit_type.speed, unit_type.attack, unit_type.hp
+    unit.hp, unit.born_at, unit.serial = unit_type.hp, state.tick, state.created
     unit.struck_at, unit.last_damager, unit.route.start = 0, NONE, NONE
     unit.was_sighted = False
     clear_command(unit.command)
@@ -77,14 +85,42 @@ def is_idle(unit: Record) -> bool:
     return unit.command.order == Order.IDLE
 
 
+@rule(inline=True)
+def takes(config: Record, unit: Record, order: int) -> bool:
+    """Whether the unit's type can take this order, and it is not a busy building."""
+    unit_type = config.types[unit.kind]
+    return unit_type.takes[order] != 0 and (is_idle(unit) or not unit_type.is_building)
+
+
 @rule
 def give_order(state: Record, config: Record, number: int, command: Record) -> None:
-    """Replace a unit's order, unless its type cannot take this one or it is a busy building."""
-    unit = state.units[number]
-    unit_type = config.types[unit.kind]
-    if unit_type.takes[command.order] and (is_idle(unit) or not unit_type.is_building):
+    """Replace a unit's order, if it takes this one."""
+    if takes(config, state.units[number], command.order):
         enlist(state, number, state.tick)
-        unit.command = command
+        state.units[number].command = command
+
+
+@rule
+def clear_plans(state: Record, scratch: Record, side: int) -> None:
+    """Begin a decision. It writes plans, so that all its parts see the units as they were."""
+    for number in army(state, side):
+        clear_command(scratch.plans[number])
+
+
+@rule(inline=True)
+def plan_attack(state: Record, scratch: Record, number: int, target: int) -> None:
+    """An order to attack nobody, or the unit's present target, is ignored."""
+    present = state.units[number].command
+    if target != NONE and not (present.order == Order.ATTACK and present.target == target):
+        plan = scratch.plans[number]
+        plan.order, plan.target, plan.home = Order.ATTACK, target, NONE
+
+
+@rule
+def issue_plans(state: Record, config: Record, scratch: Record, side: int) -> None:
+    for number in army(state, side):
+        if scratch.plans[number].order != Order.IDLE:
+            give_order(state, config, number, scratch.plans[number])
 
 
 @rule

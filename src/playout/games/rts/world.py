@@ -9,7 +9,9 @@ from playout.games.rule import Record, rule
 
 SIZE = 20
 """The map has SIZE x SIZE cells, whose centres are the whole-number points."""
+CELLS = SIZE * SIZE
 SIDES = 2
+NEUTRAL, OWNERS = SIDES, SIDES + 1
 NONE = -1
 """No unit, or no cell."""
 JAM_TICKS = 30
@@ -21,6 +23,7 @@ class Order(IntEnum):
     ATTACK = 2
     GATHER = 3
     BUILD = 4
+    REACH = 5  # Go to a unit. What happens there is up to the game.
 
 
 UNIT_TYPE = record(
@@ -40,7 +43,7 @@ UNIT_TYPE = record(
 COMMAND = record(
     x="f4",  # Where to move or build.
     y="f4",
-    target="i2",  # Whom to attack, or the pile to gather from.
+    target="i2",  # Whom to attack or reach, or the pile to gather from.
     home="i2",  # The base that a gatherer carries to.
     order="i1",
     product="i1",
@@ -51,15 +54,18 @@ ROUTE = record(planned_at="i4", start="i2", goal="i2", waypoint="i2")
 UNIT = record(
     x="f8",
     y="f8",
+    speed="f8",  # This, `attack` and `full_hp` begin as its type's.
     command=COMMAND,
     route=ROUTE,
     hp="i4",
+    full_hp="i4",
+    attack="i4",
     born_at="i4",
     serial="i4",  # Counts creations, so it tells which of two units is older.
     ordered_at="i4",
     struck_at="i4",
     waiting_since="i4",  # When mining or building began.
-    last_damager="i2",
+    last_damager="i2",  # Of a dead unit, its killer.
     kind="i1",
     owner="i1",
     stage="i1",  # Progress through a gather or build order.
@@ -77,6 +83,7 @@ class Effect(IntEnum):
     STRIKE = 2  # Starts the cooldown.
     HARVEST = 3
     CREATE = 4
+    ARRIVE = 5
 
 
 EFFECT = record(x="f8", y="f8", amount="i4", unit="i2", source="i2", kind="i1", product="i1")
@@ -85,15 +92,27 @@ BODY_BLOCK = 32
 """Bodies are tested in whole blocks of this many. A game's most units are a multiple of it."""
 
 
-def world_fields(kinds: int, max_units: int, max_projectiles: int) -> dict[str, object]:
+def config_fields(kinds: int) -> dict[str, object]:
+    """Return the fields that the engine needs in a game's config."""
+    return {
+        "max_tick": "i4",
+        "pause_every": "i4",  # Above 0, a step also ends at each multiple of this, for a picture.
+        "types": (UNIT_TYPE, kinds),
+    }
+
+
+def world_fields(
+    kinds: int, max_units: int, max_projectiles: int, *, has_maze: bool = False
+) -> dict[str, object]:
     """Return the fields that the engine needs in a game's state."""
+    maze_cells = CELLS if has_maze else 1
     by_kind = ("i2", kinds)
     memory = record(last_sighting="i4", sighted=by_kind, seen_dying=by_kind, lost=by_kind)
     return {
         "tick": "i4",  # The next tick to be played.
         "stock": ("i4", SIDES),
         "created": "i4",
-        "army_size": ("i2", SIDES),
+        "army_size": ("i2", OWNERS),
         "busy_count": "i2",
         "projectile_count": "i2",
         "retaliation_count": "i2",
@@ -101,11 +120,15 @@ def world_fields(kinds: int, max_units: int, max_projectiles: int) -> dict[str, 
         "blocks": ("i2", JAM_TICKS),  # Blocked steps in each recent tick.
         "walls": ("i4", SIZE),  # Bit x of row y.
         "memories": (memory, SIDES),  # What each side has witnessed.
-        "armies": ("i2", (SIDES, max_units)),  # Each side's units, oldest first.
+        "armies": ("i2", (OWNERS, max_units)),  # Each side's units, oldest first.
         "busy": ("i2", max_units),  # Units with an order, in the sequence that they run.
         "retaliations": (RETALIATION, max_units),
         "units": (UNIT, max_units),
         "projectiles": (PROJECTILE, max_projectiles),
+        # For a maze with one goal; see `paths.survey`.
+        "steps_to_goal": ("i2", maze_cells),
+        "is_open_ground": ("?", maze_cells),
+        "shared_routes": (ROUTE, maze_cells),
     }
 
 
@@ -117,12 +140,17 @@ def scratch_fields(max_units: int, max_projectiles: int) -> dict[str, object]:
         "effect_count": "i4",
         "orders_ended": "?",
         "bodies_end": "u4",
+        "fallen_count": "i4",
+        "fallen": ("i2", max_units),  # Destroyed in this tick; their records can still be read.
+        "targets": ("i2", max_units),
+        "command": COMMAND,
+        "plans": (COMMAND, max_units),  # What each unit will be ordered at the end of a decision.
         "body_x": ("f4", max_units),
         "body_y": ("f4", max_units),
         "effects": (EFFECT, max_effects),
-        "came_from": ("i2", SIZE * SIZE),
-        "distance": ("i2", SIZE * SIZE),
-        "frontier": ("i8", 2 * SIZE * SIZE),  # A* shortens its way to a cell once at most.
+        "came_from": ("i2", CELLS),
+        "distance": ("i2", CELLS),
+        "frontier": ("i8", 2 * CELLS),  # A* shortens its way to a cell once at most.
     }
 
 

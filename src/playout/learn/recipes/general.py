@@ -1,22 +1,8 @@
-"""Recipes for MiniRTS, the small games and Python games."""
+"""Recipes for the small games, Python games, and ELF's method and network."""
 
 from typing import Any
 
 RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
-    (
-        {"game": "minirts"},
-        {"num_games": 512, "minutes": 3.0, "num_eval": 10_000, "average": 0.1},
-    ),
-    (
-        {"game": "minirts", "method": "ppo", "model": "mlp"},
-        {
-            "lr": 8e-3,
-            "lr_halving": 500_000,
-            "discount": 0.995,
-            "gae_lambda": 0.9,
-            "entropy_ratio": 0.02,
-        },
-    ),
     (
         {"game": "cartpole"},
         {"steps": 500_000, "width": 32, "activation": "tanh", "separate_value": True, "lr": 3e-3},

@@ -12,33 +12,29 @@ import numpy as np
 from playout.games.layout import Observation
 from playout.games.records import record
 from playout.games.rts.fog import is_shown
+from playout.games.rts.measures import nearness, numbers
 from playout.games.rts.mini.tables import Kind, price
 from playout.games.rts.orders import Stage
 from playout.games.rts.units import is_idle
 from playout.games.rts.world import NONE, SIZE, Order, army, gap, oldest
 from playout.games.rule import Record, rule
 
-
-def _numbers(names: str) -> dict[str, str]:
-    return dict.fromkeys(names.split(), "f4")
-
-
 MOBILE_KINDS = 3  # Worker, melee and ranged, in this order.
 OWN_KIND = record(
-    **_numbers("count any several hp weakest idle attacking moving firing"),
-    **_numbers("mean_distance most_distance lost"),  # Distances are from the player's base.
+    **numbers("count any several hp weakest idle attacking moving firing"),
+    **numbers("mean_distance most_distance lost"),  # Distances are from the player's base.
 )
 ENEMY_KIND = record(
-    **_numbers("count hp targeted near_base sighted seen_dying"),
+    **numbers("count hp targeted near_base sighted seen_dying"),
     near_own=("f4", MOBILE_KINDS),
 )
 LAYOUT = record(
-    **_numbers("clock opening stock affords_worker affords_troop affords_barracks"),
-    **_numbers("base_hp base_x base_y base_busy pile_hp pile_distance"),
-    **_numbers("barracks idle_barracks barracks_ordered barracks_rising"),
-    **_numbers("melee_ordered ranged_ordered unseen_for"),
-    **_numbers("enemy_barracks enemy_barracks_sighted enemy_base enemy_base_hp enemy_pile_hp"),
-    **_numbers("targeting_buildings"),
+    **numbers("clock opening stock affords_worker affords_troop affords_barracks"),
+    **numbers("base_hp base_x base_y base_busy pile_hp pile_distance"),
+    **numbers("barracks idle_barracks barracks_ordered barracks_rising"),
+    **numbers("melee_ordered ranged_ordered unseen_for"),
+    **numbers("enemy_barracks enemy_barracks_sighted enemy_base enemy_base_hp enemy_pile_hp"),
+    **numbers("targeting_buildings"),
     own=(OWN_KIND, MOBILE_KINDS),
     enemy=(ENEMY_KIND, MOBILE_KINDS),
 )
@@ -47,7 +43,6 @@ LAYOUT = record(
 FEATURES = Observation((LAYOUT.itemsize // 4,), "f4", low=0)
 
 UNIT_SHARE = 0.25  # What one unit adds to a count.
-NEARNESS_RANGE = 8.0  # Nearness falls from 1 at no distance to 0 at this one.
 FIRING_TICKS = 20
 OPENING_TICKS, LONG_GAME_TICKS = 1000, 5000
 
@@ -58,7 +53,7 @@ def observe_features(state: Record, seat: int, out: np.ndarray, config: Record) 
     view.clock = min(state.tick / LONG_GAME_TICKS, 2.0)
     view.opening = min(state.tick / OPENING_TICKS, 1.0)
     stock = state.stock[seat]
-    view.stock = min(stock / price(config, Kind.BARRACKS), 2.0)
+    view.stock = min(stock / max(price(config, Kind.BARRACKS), 1), 2.0)
     view.affords_worker = stock >= price(config, Kind.WORKER)
     view.affords_troop = stock >= price(config, Kind.MELEE)
     view.affords_barracks = stock >= price(config, Kind.BARRACKS)
@@ -66,16 +61,16 @@ def observe_features(state: Record, seat: int, out: np.ndarray, config: Record) 
     if base == NONE:
         return
     for number in army(state, seat):
-        add_own(state, config, view, state.units[number], state.units[base])
+        add_own(state, view, state.units[number], state.units[base])
     for number in army(state, 1 - seat):
         if is_shown(state, config, seat, state.units[number]):
-            add_enemy(state, config, view, number, state.units[base])
+            add_enemy(state, view, number, state.units[base])
     add_memory(state, view, seat)
 
 
 @rule(inline=True)
-def add_own(state: Record, config: Record, view: Record, unit: Record, base: Record) -> None:
-    health, order = unit.hp / config.types[unit.kind].hp, unit.command.order
+def add_own(state: Record, view: Record, unit: Record, base: Record) -> None:
+    health, order = unit.hp / unit.full_hp, unit.command.order
     distance = math.sqrt(gap(unit, base)) / SIZE
     if order == Order.BUILD:
         view.barracks_ordered += unit.command.product == Kind.BARRACKS
@@ -105,9 +100,9 @@ def add_own(state: Record, config: Record, view: Record, unit: Record, base: Rec
 
 
 @rule(inline=True)
-def add_enemy(state: Record, config: Record, view: Record, number: int, base: Record) -> None:
+def add_enemy(state: Record, view: Record, number: int, base: Record) -> None:
     unit = state.units[number]
-    health = unit.hp / config.types[unit.kind].hp
+    health = unit.hp / unit.full_hp
     targeted = 0.0
     for other in army(state, base.owner):
         own = state.units[other]
@@ -148,11 +143,6 @@ def add_memory(state: Record, view: Record, seat: int) -> None:
 @rule(inline=True)
 def is_mobile(unit: Record) -> bool:
     return Kind.WORKER <= unit.kind <= Kind.RANGED
-
-
-@rule(inline=True)
-def nearness(one: Record, other: Record) -> float:
-    return max(0.0, 1.0 - math.sqrt(gap(one, other)) / NEARNESS_RANGE)
 
 
 @rule(inline=True)

@@ -2,9 +2,9 @@
 
 from playout.games.rts.fog import is_visible
 from playout.games.rts.mini.tables import Kind
-from playout.games.rts.paths import CELLS, NEIGHBOURS
+from playout.games.rts.paths import NEIGHBOURS
 from playout.games.rts.space import cell_of, centre_of, is_free
-from playout.games.rts.world import NONE, SIZE, army, count, gap, squared_distance
+from playout.games.rts.world import CELLS, NONE, SIZE, army, count, gap, squared_distance
 from playout.games.rule import Record, rule
 
 NEAR_BASE, NEAR_PILE = 4.0, 6.0  # Squared.

@@ -23,7 +23,6 @@ EXTRAS = (
 @rule
 def set_up(state: Record, config: Record, scratch: Record) -> None:
     state.tick = SETUP_TICK
-    file_bodies(state, scratch)
     for side in range(SIDES):
         base_x, base_y, pile_x, pile_y = draw_camp(state.rng, side)
         place(state, config, scratch, side, Kind.BASE, base_x, base_y)
@@ -35,6 +34,7 @@ def set_up(state: Record, config: Record, scratch: Record) -> None:
                 x, y = randint(state.rng, 2, 7), randint(state.rng, 2, 7)
                 place(state, config, scratch, side, kind, x + 10 * side, y + 10 * side)
     mirror(state, chance(state.rng, 0.5), chance(state.rng, 0.5))
+    file_bodies(state, scratch)
 
 
 @rule

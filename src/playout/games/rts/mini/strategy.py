@@ -4,30 +4,15 @@ A decision is a set of actions. Each action writes plans, a later one over an ea
 plans are issued at the end; so "idle" and "attacking" always mean as they were before it.
 """
 
+from playout.games.rts.action_sets import flag
 from playout.games.rts.mini import scouting
-from playout.games.rts.mini.tables import ACTIONS, Action, Kind, is_troop, price
+from playout.games.rts.mini.tables import Action, Kind, is_troop, price
 from playout.games.rts.space import centre_of
-from playout.games.rts.units import clear_command, give_order, is_idle
+from playout.games.rts.units import clear_plans, is_idle, issue_plans, plan_attack
 from playout.games.rts.world import NONE, Order, army, gap, oldest
 from playout.games.rule import Record, rule
 
 KITE_ATTACK_BEYOND, KITE_FLEE_WITHIN = 6.0, 4.0  # Squared.
-
-
-@rule(inline=True)
-def flag(action: Action) -> int:
-    return 1 << action.value
-
-
-@rule(inline=True)
-def several(flags: int) -> int:
-    """Return the action number by which a script chooses a set of actions at once."""
-    return ACTIONS + flags
-
-
-@rule(inline=True)
-def flags_of(action: int) -> int:
-    return 1 << action if action < ACTIONS else action - ACTIONS
 
 
 @rule
@@ -35,8 +20,7 @@ def decide(state: Record, config: Record, scratch: Record, side: int, flags: int
     base, enemy_base = oldest(state, side, Kind.BASE), oldest(state, 1 - side, Kind.BASE)
     if base == NONE or enemy_base == NONE:
         return
-    for number in army(state, side):
-        clear_command(scratch.plans[number])
+    clear_plans(state, scratch, side)
     pile = oldest(state, side, Kind.PILE)
     if pile == NONE:
         all_attack(state, scratch, side, enemy_base)
@@ -53,9 +37,7 @@ def decide(state: Record, config: Record, scratch: Record, side: int, flags: int
         if flags & flag(Action.DEFEND):
             threat = scouting.threat(state, config, side, state.units[base], state.units[pile])
             all_attack(state, scratch, side, threat)
-    for number in army(state, side):
-        if scratch.plans[number].order != Order.IDLE:
-            give_order(state, config, number, scratch.plans[number])
+    issue_plans(state, config, scratch, side)
 
 
 @rule
@@ -97,15 +79,6 @@ def oldest_with_order(state: Record, side: int, kind: Kind, order: Order) -> int
         if state.units[number].kind == kind and state.units[number].command.order == order:
             return number
     return NONE
-
-
-@rule(inline=True)
-def plan_attack(state: Record, scratch: Record, number: int, target: int) -> None:
-    """An order to attack nobody, or the unit's present target, is ignored."""
-    present = state.units[number].command
-    if target != NONE and not (present.order == Order.ATTACK and present.target == target):
-        plan = scratch.plans[number]
-        plan.order, plan.target, plan.home = Order.ATTACK, target, NONE
 
 
 @rule

@@ -2,10 +2,10 @@
 
 from enum import IntEnum
 
-import numpy as np
-
-from playout.games.records import filled, record
-from playout.games.rts.world import COMMAND, UNIT_TYPE, Order, scratch_fields, world_fields
+from playout.games.records import record
+from playout.games.rts.ghosts import ghost_fields
+from playout.games.rts.unit_table import unit_type
+from playout.games.rts.world import SIDES, SIZE, Order, config_fields, scratch_fields, world_fields
 from playout.games.rule import Record, rule
 
 
@@ -33,27 +33,22 @@ class Action(IntEnum):
 KINDS, ACTIONS = len(Kind), len(Action)
 
 
-def _unit_type(*orders: Order, **values: float) -> np.record:
-    takes = [order in orders for order in Order]
-    return filled(UNIT_TYPE, takes=takes, is_building=Order.MOVE not in orders, **values)
-
-
 _FIGHTS = (Order.MOVE, Order.ATTACK)
 _WORKS = (*_FIGHTS, Order.GATHER, Order.BUILD)
 # fmt: off
 UNIT_TYPES = {
-    Kind.PILE: _unit_type(hp=1000, defence=1000),
-    Kind.WORKER: _unit_type(
+    Kind.PILE: unit_type(hp=1000, defence=1000),
+    Kind.WORKER: unit_type(
         *_WORKS, cost=50, hp=50, speed=0.1, attack=2, range=1, cooldown=10, sight=3, build_ticks=40
     ),
-    Kind.MELEE: _unit_type(
+    Kind.MELEE: unit_type(
         *_FIGHTS, cost=100, hp=100, defence=1, speed=0.1, attack=15, range=1, cooldown=15, sight=3
     ),
-    Kind.RANGED: _unit_type(
+    Kind.RANGED: unit_type(
         *_FIGHTS, cost=100, hp=50, speed=0.2, attack=10, range=5, cooldown=10, sight=5
     ),
-    Kind.BARRACKS: _unit_type(Order.BUILD, cost=200, hp=200, defence=1, sight=5, build_ticks=50),
-    Kind.BASE: _unit_type(Order.BUILD, cost=500, hp=500, defence=2, sight=5, build_ticks=50),
+    Kind.BARRACKS: unit_type(Order.BUILD, cost=200, hp=200, defence=1, sight=5, build_ticks=50),
+    Kind.BASE: unit_type(Order.BUILD, cost=500, hp=500, defence=2, sight=5, build_ticks=50),
 }
 # fmt: on
 
@@ -61,12 +56,32 @@ UNIT_TYPES = {
 MAX_UNITS = 64
 MAX_PROJECTILES = 128
 
-STATE = record(**world_fields(KINDS, MAX_UNITS, MAX_PROJECTILES))
-CONFIG = record(max_tick="i4", types=(UNIT_TYPE, KINDS))
-SCRATCH = record(
-    **scratch_fields(MAX_UNITS, MAX_PROJECTILES),
-    plans=(COMMAND, MAX_UNITS),  # What each unit will be ordered at the end of a decision.
+PLANE_LAYOUT = record(
+    count="i4",  # Without the fog-free copy.
+    first_ghost="i4",
+    has_history="?",
+    has_ages="?",
+    has_ghosts="?",
+    only_fogged_ghosts="?",
+    has_fog_free_copy="?",
 )
+CONFIG = record(
+    **config_fields(KINDS),
+    planes=PLANE_LAYOUT,
+    simple_ratio="f8",
+    ratio_change="f8",
+    material_reward="f8",
+)
+SCRATCH = record(**scratch_fields(MAX_UNITS, MAX_PROJECTILES), sight=("i4", SIZE))
+
+
+def state_fields(*, remembers: bool) -> dict[str, object]:
+    return {
+        **world_fields(KINDS, MAX_UNITS, MAX_PROJECTILES),
+        **ghost_fields(remembers),
+        "drawn_style": "i1",  # What the scripts play as, where that is drawn for each episode.
+        "lead": ("f8", SIDES),  # In material, at each side's last decision.
+    }
 
 
 @rule(inline=True)

@@ -1,0 +1,25 @@
+"""Recipes for the RTS games."""
+
+from typing import Any
+
+_RUN = {"num_games": 512, "minutes": 3.0, "num_eval": 10_000, "average": 0.1}
+_PPO = {
+    "lr": 8e-3,
+    "lr_halving": 500_000,
+    "discount": 0.995,
+    "gae_lambda": 0.9,
+    "entropy_ratio": 0.02,
+}
+
+RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
+    ({"game": "minirts"}, _RUN),
+    ({"game": "minirts", "method": "ppo", "model": "mlp"}, _PPO),
+    ({"game": "capture_flag"}, _RUN | {"minutes": 10.0, "num_eval": 2000}),
+    ({"game": "capture_flag", "method": "ppo", "model": "mlp"}, _PPO | {"discount": 0.98}),
+    ({"game": "tower_defense"}, _RUN | {"minutes": 10.0, "num_eval": 2000}),
+    ({"game": "tower_defense", "observation": "features"}, {"model": "sites"}),
+    ({"game": "tower_defense", "method": "ppo", "model": "sites"}, _PPO | {"entropy_ratio": 0.002}),
+    ({"commands": "yes"}, {"model": "units"}),
+    ({"method": "ppo", "model": "units"}, _PPO | {"lr": 3e-3, "lr_halving": 3_000_000}),
+    ({"game": "minirts", "commands": "yes"}, {"minutes": 30.0, "material_reward": 0.002}),
+]
