@@ -8,7 +8,7 @@ import pytest
 from rts_scenes import MELEE, PILE, RANGED, Scene
 
 from playout.games.rts.mini.scouting import retreat_cell
-from playout.games.rts.paths import find_route, is_clear_line, plan, waypoint
+from playout.games.rts.paths import NO_ROUTE, find_route, is_clear_line, plan, waypoint
 from playout.games.rts.space import is_free
 from playout.games.rts.world import NONE, Order
 
@@ -118,7 +118,7 @@ def test_find_route_finds_a_shortest_route_whenever_there_is_one(wall_share):
         start, end = cell(*body), cell(*goal)
         allowed = {one for one in CELLS if one == end or clutter.can_enter(mover, one)}
         steps = flood([start], allowed.__contains__)
-        assert find_route(*clutter.world, mover, *goal) == (end in steps)
+        assert (find_route(*clutter.world, mover, *goal) != NO_ROUTE) == (end in steps)
         if end in steps:
             route = clutter.route(goal)
             assert len(route) == steps[end] + 1 and route[-1] == start
