@@ -4,6 +4,7 @@ import dataclasses
 import typing
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import Annotated, Any
 
 from playout.common.errors import PlayoutError
@@ -12,10 +13,21 @@ from playout.common.options import Options, OptionsT, create, option_types
 AI_NN = "AI_NN"
 AI_RANDOM = "AI_RANDOM"
 AI_MCTS = "AI_MCTS"
+AI_REDUCED_MCTS = "AI_REDUCED_MCTS"
+SEARCHERS = (AI_MCTS, AI_REDUCED_MCTS)
 
 MAX_PLAYERS_TEXT = 100_000
 _NETWORK_LEAVES = ("leaves", "network")
 _FLAG_WORDS = {"true": True, "t": True, "false": False, "f": False}
+
+
+class Service(Enum):
+    """What a search can ask of a group."""
+
+    LEAVES = "leaves"
+    PROJECT = "reduced_project"
+    FORWARD = "reduced_forward"
+    PREDICT = "reduced_predict"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +73,14 @@ class Player:
     @property
     def needs_network(self) -> bool:
         """Whether a group answers for it: with its actions, or with the values of its leaves."""
-        return self.type == AI_NN or (self.type == AI_MCTS and _NETWORK_LEAVES in self.settings)
+        return self.type == AI_NN or bool(self.services)
+
+    @property
+    def services(self) -> tuple[Service, ...]:
+        """What it asks of groups while it searches."""
+        if self.type == AI_REDUCED_MCTS:
+            return Service.PROJECT, Service.FORWARD, Service.PREDICT
+        return (Service.LEAVES,) * (self.type == AI_MCTS and _NETWORK_LEAVES in self.settings)
 
 
 Players = str | Sequence[Player]

@@ -6,14 +6,14 @@ answered by a group's callback. Any other type names an agent, which is called w
 
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from playout.common import plugins
 from playout.common.errors import PlayoutError
 from playout.games.contract import Game
-from playout.games.players import AI_NN, Player
+from playout.games.players import AI_NN, Player, Service
 from playout.games.random import derive
 from playout.pools.board import Indices
 from playout.pools.pool import Pool
@@ -46,8 +46,15 @@ class Turn:
         return derive(stream, self.rows["game_counter"])
 
 
+class Query(NamedTuple):
+    """Rows for the group that gives `service`. They always have `id` and `seat`."""
+
+    service: Service
+    arrays: dict[str, np.ndarray]
+
+
 Reply = Mapping[str, Any]
-Thinking = Generator[dict[str, np.ndarray], dict[str, np.ndarray], Reply]
+Thinking = Generator[Query, dict[str, np.ndarray], Reply]
 """Yields rows for a group to value, is sent that group's reply, and returns its own."""
 
 

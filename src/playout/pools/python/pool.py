@@ -21,6 +21,7 @@ from playout.pools.python.shared import MAIL_BYTES, Carver, Plan, Pulse, Shared,
 
 INFO_KEYS = ("info", "final_info")
 _FOR_THE_LEARNER = ("pi", "V", "rv", "recurrent_state")
+_OF_A_SEARCH = ("search_policy", "visits", "plays_out", "resign")
 
 
 class PythonPool(Pool):
@@ -171,6 +172,7 @@ class PythonPool(Pool):
         """Copy the replies that only a Simulator knows the use of to where its worker sees them."""
         (role, sheet), *_ = self.board.sheets.items()
         others = (*_FOR_THE_LEARNER, *([] if isinstance(role.action, Unchecked) else ["a"]))
+        others += _OF_A_SEARCH * any(player.services for player in self.players)
         replies = {key: values for key, values in sheet.replies.items() if key not in others}
         if not replies:
             return
