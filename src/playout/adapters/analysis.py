@@ -96,10 +96,10 @@ def think(
     reader, began = LeafReader(forest.role, "the network"), time.perf_counter()
     with contextlib.closing(forest.search(_ONLY, position, seconds)) as searching:
         try:
-            leaves = next(searching)
+            leaves = next(searching).arrays
             while network is not None:
                 reply = network({key: keys.unpack(one, np.asarray) for key, one in leaves.items()})
-                leaves = searching.send(reader.read(reply, None, len(leaves["legal"])))
+                leaves = searching.send(reader.read(reply, None, len(leaves["legal"]))).arrays
         except StopIteration as stop:
             fields = {name: stop.value[0][name] for name in stop.value.dtype.names}
     trace.report(forest, _ONLY, [label], time.perf_counter() - began)

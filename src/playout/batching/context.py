@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from playout.batching import keys
 from playout.batching.group import Batch, Group
 from playout.batching.params import Params
-from playout.batching.replies import LeafReader, ReplyWriter
+from playout.batching.replies import LatentReader, LeafReader, ReplyWriter
 from playout.batching.routes import Route, check_seating, extra_keys, make_routes
 from playout.batching.schedule import Request, Schedule
 from playout.batching.stats import GroupStats, Stats
@@ -22,7 +22,7 @@ from playout.batching.tensors import converter, to_array
 from playout.batching.thinking import Leaves
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import Range, checked
-from playout.games.players import AI_NN, Player, Players, format_players, parse_players
+from playout.games.players import AI_NN, Player, Players, Service, format_players, parse_players
 from playout.games.registry import AnyGame, make
 from playout.pools.agents import Agent
 from playout.pools.board import Indices
@@ -123,6 +123,11 @@ class GameContext:
             name: ReplyWriter(self.pool.board, route.role, f"the group {name!r}")
             for name, route in self._routes.items()
         }
+        self._latent_readers = {
+            name: LatentReader(route.role, f"the group {name!r}")
+            for name, route in self._routes.items()
+            if route.group.service in (Service.PROJECT, Service.FORWARD)
+        }
         self._callbacks: dict[str, Callback] = {}
         self._awaiting: dict[int, _Delivery] = {}
         self._last_unreplied: tuple[Batch, float] | None = None
@@ -203,7 +208,10 @@ class GameContext:
             return
         request = delivery.request
         declared = request.route.group.reply
-        if isinstance(request, Leaves):
+        if isinstance(request, Leaves) and batch.group in self._latent_readers:
+            given, latents = request.arrays.get("reduced_s"), self._latent_readers[batch.group]
+            request.reply = latents.read(reply, declared, batch.size, given)
+        elif isinstance(request, Leaves):
             reader = LeafReader(request.route.role, f"the group {batch.group!r}")
             request.reply = reader.read(reply, declared, batch.size)
         else:
@@ -341,7 +349,7 @@ class GameContext:
     def _inputs(self, request: Request | Leaves) -> tuple[int, dict[str, np.ndarray]]:
         board, group = self.pool.board, request.route.group
         if isinstance(request, Leaves):
-            size = len(request.arrays["legal"])
+            size = request.size
             arrays = {key: request.arrays[key] for key in group.input}
         else:
             size, sheet = len(request.slots), board.sheets[request.route.role]
@@ -375,7 +383,7 @@ class GameContext:
         self._schedule.players_changed()
 
     def _default_cohorts(self) -> int:
-        if any(route.group.values_leaves for route in self._routes.values()):
+        if any(route.group.service for route in self._routes.values()):
             return 1  # A search and its network take turns, so nothing could overlap.
         actors = [route for route in self._routes.values() if route.group.reply]
         halves_fill = all(route.stream_count() >= 2 * route.group.batchsize for route in actors)

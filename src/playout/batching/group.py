@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from playout.common.errors import PlayoutError
 from playout.common.options import Count, Options, Range
+from playout.games.players import Service
 
 DECISION_KEYS = (
     *("s", "legal", "last_r", "last_terminal"),
@@ -15,9 +16,27 @@ DECISION_KEYS = (
 OUTCOME_KEYS = ("r", "terminal", "truncated", "final_s", "final_info")
 """Known once the action has had its effect."""
 VALID = "valid"
-LEAF_KEYS = ("s", "legal", "id", "seat")
 
 MAX_WINDOW = 1_000_000
+
+
+class ServiceForm(NamedTuple):
+    """The keys of a group that serves a search."""
+
+    inputs: tuple[str, ...]
+    """It may ask for any of these."""
+    reply: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return " and ".join(map(repr, self.reply))
+
+
+SERVICES = {
+    Service.LEAVES: ServiceForm(("s", "legal", "id", "seat"), ("pi", "V")),
+    Service.PROJECT: ServiceForm(DECISION_KEYS, ("reduced_s",)),
+    Service.FORWARD: ServiceForm(("reduced_s", "a", "id", "seat"), ("reduced_next_s",)),
+    Service.PREDICT: ServiceForm(("reduced_s", "legal", "id", "seat"), ("pi", "V")),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +48,7 @@ class Group(Options):
     input: Sequence[str] = ("s", "legal")
     reply: Sequence[str] = ()
     """The keys that the callback returns: `a`, and any to be stored with it. A group that
-    replies `pi` and `V` without `a` values the leaves of a search."""
+    replies without `a` serves a search."""
     T: Annotated[int, Range(1, MAX_WINDOW)] | None = None
     """Rows in a window. With `lives`, a longer life arrives in pieces of this many rows."""
     player: str | None = None
@@ -53,19 +72,24 @@ class Group(Options):
         return "a" in self.reply
 
     @property
-    def values_leaves(self) -> bool:
-        return set(self.reply) - {"rv"} == {"pi", "V"}
+    def service(self) -> Service | None:
+        """What it does for a search. That follows from its keys, and not from its name."""
+        replies = set(self.reply) - {"rv"}
+        fitting = [one for one, form in SERVICES.items() if replies == set(form.reply)]
+        # Leaves and latent states get the same reply.
+        return fitting[-1 if "reduced_s" in self.input else 0] if fitting else None
 
     def _check_replying(self) -> None:
-        if not self.acts and not self.values_leaves:
+        if not self.acts and self.service is None:
             raise PlayoutError(
-                f"A group that replies must reply 'a', not only {self.reply}; or, for the leaves "
-                "of a search, 'pi' and 'V'."
+                f"A group that replies must reply 'a', not only {self.reply}; or, for a search, "
+                "'pi' and 'V', 'reduced_s' or 'reduced_next_s'."
             )
-        if self.values_leaves and (self.population is not None or set(self.input) - {*LEAF_KEYS}):
+        form = SERVICES[self.service] if self.service else None
+        if form and (self.population is not None or set(self.input) - {*form.inputs}):
             raise PlayoutError(
-                "A group that replies 'pi' and 'V' without 'a' values the leaves of a search. It "
-                f"has no population, and its inputs are among {list(LEAF_KEYS)}."
+                f"A group that replies {form} without 'a' serves a search. It has no population, "
+                f"and its inputs are among {list(form.inputs)}."
             )
         if (self.T or 1) > 1 or self.lives:
             raise PlayoutError(

@@ -87,6 +87,27 @@ class LeafReader(_Reader):
         return arrays
 
 
+class LatentReader(_Reader):
+    """All the latent states of a search have the shape and type of the first."""
+
+    def __init__(self, role: Role, source: str) -> None:
+        self._first: dict[str, np.ndarray] = {}
+        super().__init__(role, source, self._first)
+
+    def read(
+        self, reply: Any, keys: Sequence[str], size: int, given: np.ndarray | None
+    ) -> dict[str, np.ndarray]:
+        """Return a copy of the reply to the latent states `given`, or to observations."""
+        if given is not None:
+            self._first["reduced_next_s"] = given[:0]
+        arrays = {key: one.copy() for key, one in self._as_arrays(reply, keys, size).items()}
+        for key, array in arrays.items():
+            if not np.isfinite(array).all():
+                raise self._error(f"{key!r} holds NaN or infinity")
+        self._first |= {key: array[:0] for key, array in arrays.items()}
+        return arrays
+
+
 class ReplyWriter(_Reader):
     def __init__(self, board: Board, role: Role, source: str) -> None:
         self._board, self._sheet = board, board.sheets[role]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from playout.batching.group import DECISION_KEYS, OUTCOME_KEYS, VALID, Group
+from playout.batching.group import DECISION_KEYS, OUTCOME_KEYS, SERVICES, VALID, Group
 from playout.common.errors import PlayoutError, unknown
 from playout.games.layout import Role
-from playout.games.players import AI_MCTS, AI_NN, Player
+from playout.games.players import AI_MCTS, AI_NN, AI_REDUCED_MCTS, Player, Service
 from playout.pools.agents import is_agent
 from playout.pools.board import Indices
 from playout.pools.pool import Pool
@@ -16,8 +16,8 @@ from playout.pools.pool import Pool
 
 def takes(group: Group, player: Player) -> bool:
     """Whether the rows of `player` go to `group`. An agent's go only where it is named."""
-    if group.values_leaves:
-        return player.needs_network and player.type != AI_NN and group.player in (None, player.name)
+    if group.service:
+        return group.service in player.services and group.player in (None, player.name)
     if player.type == AI_NN:
         return group.player in (None, player.name)
     return group.player == player.name and not group.reply
@@ -67,11 +67,13 @@ def make_routes(pool: Pool, groups: Mapping[str, Group]) -> dict[str, Route]:
             routes[name] = Route(name, group, pool.roles[0], pool)
             continue
         served = [(seat, p) for seat, p in seated if takes(group, p) and not game.is_script(p)]
-        if not served and group.values_leaves:
+        if not served and group.service is Service.LEAVES:
             raise PlayoutError(
                 f"The group {name!r} must reply 'a', or else value the leaves of a player of "
                 f"type={AI_MCTS},leaves=network."
             )
+        if not served and group.service:
+            raise PlayoutError(f"The group {name!r} needs a player of type={AI_REDUCED_MCTS}.")
         if not served:
             raise PlayoutError(
                 f"The group {name!r} would never get a row: "
@@ -107,12 +109,13 @@ def check_seating(pool: Pool, routes: Mapping[str, Route], seat: int, player: Pl
                 "a group of its own, with Group(player=...)."
             )
     if player.type != AI_NN:
-        valuers = [route.name for route in serving if route.group.values_leaves]
-        if player.needs_network and len(valuers) != 1:
-            raise PlayoutError(
-                f"Exactly one group must reply 'pi' and 'V' for the leaves of {player.name}, but "
-                f"{' and '.join(map(repr, valuers)) or 'none'} would."
-            )
+        for service in player.services:
+            givers = [repr(route.name) for route in serving if route.group.service is service]
+            if len(givers) != 1:
+                raise PlayoutError(
+                    f"Exactly one group must reply {SERVICES[service]} for the {service.value} of "
+                    f"{player.name}, but {' and '.join(givers) or 'none'} would."
+                )
         return
     for population in range(max(game.facts.populations, 1)):
         here = [route for route in serving if route.group.population in (None, population)]
@@ -138,7 +141,8 @@ def _check_keys(route: Route, replied: list[str]) -> None:
 
 def extra_keys(groups: Mapping[str, Group]) -> tuple[str, ...]:
     """Return the inputs that only the game itself could supply."""
-    wanted = dict.fromkeys(key for group in groups.values() for key in group.input)
+    of_rows = [group for group in groups.values() if not group.service]
+    wanted = dict.fromkeys(key for group in of_rows for key in group.input)
     replied = (key for group in groups.values() for key in group.reply)
     known = {*DECISION_KEYS, *OUTCOME_KEYS, VALID, *replied} - {"final_info"}
     return tuple(key for key in wanted if key not in known)

@@ -9,19 +9,23 @@ import numpy as np
 from playout.batching import keys
 from playout.batching.replies import ReplyWriter
 from playout.batching.routes import Route, takes
-from playout.games.players import Player
-from playout.pools.agents import Agent, Reply, Thinking, Turn, create_agent, is_agent
+from playout.games.players import Player, Service
+from playout.pools.agents import Agent, Query, Reply, Thinking, Turn, create_agent, is_agent
 from playout.pools.board import Indices
 from playout.pools.pool import Pool
 
 
 @dataclass(eq=False)
 class Leaves:
-    """One batch of positions that a search wants valued."""
+    """One batch of positions that a search wants valued, projected or stepped."""
 
     route: Route
     arrays: dict[str, np.ndarray]
     reply: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return len(self.arrays["id"])
 
 
 Thoughts = Generator[list[Leaves], None, None]
@@ -31,7 +35,7 @@ Thoughts = Generator[list[Leaves], None, None]
 class Agents:
     def __init__(self, pool: Pool, routes: Mapping[str, Route]) -> None:
         self._pool = pool
-        self._valuers = [route for route in routes.values() if route.group.values_leaves]
+        self._servers = [route for route in routes.values() if route.group.service]
         self.by_number: dict[int, Agent] = {}
 
     def seat_newcomers(self) -> None:
@@ -67,21 +71,28 @@ class Agents:
                     pool.resign(games[here][resigns], seats[here][resigns])
 
     def _consult(self, thinking: Thinking, player: Player) -> Generator[list[Leaves], None, Reply]:
+        routes = {one.group.service: one for one in self._servers if takes(one.group, player)}
         with contextlib.closing(thinking):
             try:
-                arrays = next(thinking)
-                (route,) = (one for one in self._valuers if takes(one.group, player))
-                size = route.group.batchsize
+                query = next(thinking)
                 while True:
-                    batches = [
-                        Leaves(route, {key: one[at : at + size] for key, one in arrays.items()})
-                        for at in range(0, len(arrays["legal"]), size)
-                    ]
-                    yield batches
+                    yield (batches := self._batches(routes[query.service], query))
                     joined = {
                         key: np.concatenate([batch.reply[key] for batch in batches])
                         for key in batches[0].reply
                     }
-                    arrays = thinking.send(joined)
+                    query = thinking.send(joined)
             except StopIteration as stop:
                 return stop.value
+
+    def _batches(self, route: Route, query: Query) -> list[Leaves]:
+        arrays, size, board = query.arrays, route.group.batchsize, self._pool.board
+        if query.service is Service.PROJECT:  # These are real decisions, so the board has them.
+            slots, sheet = arrays["seat"] * board.num_games + arrays["id"], board.sheets[route.role]
+            arrays = arrays | {
+                key: keys.read(board, sheet, key, slots) for key in route.group.input
+            }
+        return [
+            Leaves(route, {key: one[at : at + size] for key, one in arrays.items()})
+            for at in range(0, len(arrays["id"]), size)
+        ]

@@ -53,7 +53,7 @@ class Network(nn.Module):
     def forward(self, s: Any, legal: Tensor) -> Prediction:
         """Evaluate rows with any leading dimensions, such as [B] or [T, B]."""
         self.refuse_memory("`network(s, legal)`")
-        return self.masked(self.model(_as_rows(s, legal)), legal)
+        return self.masked(self.model(as_rows(s, legal)), legal)
 
     def unroll(self, window: Mapping[str, Any]) -> Prediction:
         """Evaluate [T, B] rows. Memory starts as the actor's was before row 0."""
@@ -70,7 +70,7 @@ class Network(nn.Module):
             hidden: [B, size] the states before the first of these rows.
             is_first: [T, B] bool, where a life begins. Neither state nor gradient gets past that.
         """
-        latent, *others = self._encoded(_as_rows(s, legal))
+        latent, *others = self._encoded(as_rows(s, legal))
         remember, outputs, states = (self.memory or self.model).remember, [], []
         for row, begins in zip(latent.unflatten(0, is_first.shape), is_first, strict=True):
             output, hidden = remember(row, hidden.masked_fill(begins[:, None], 0.0))
@@ -81,10 +81,16 @@ class Network(nn.Module):
 
     def encode(self, s: Any, legal: Tensor) -> Tensor:
         """Return the latent states, with the leading dimensions of `legal`."""
-        return self.model.encode(_as_rows(s, legal)).unflatten(0, legal.shape[:-1])
+        return self.model.encode(as_rows(s, legal)).unflatten(0, legal.shape[:-1])
 
     def decide(self, latent: Tensor, legal: Tensor) -> Prediction:
-        return self.masked(self.model.decide(_as_rows(latent, legal)), legal)
+        return self.masked(self.model.decide(as_rows(latent, legal)), legal)
+
+    def imagine(self, latent: Tensor, action: Tensor) -> Tensor:
+        """Return the latent states that the forward model expects at the next decision."""
+        self.require_forward_model("`network.imagine`")
+        assert self.transition is not None
+        return self.transition(latent, action)
 
     def masked(self, outputs: Any, legal: Tensor) -> Prediction:
         """Return what the model's outputs for [N] rows mean, in the shape of `legal`."""
@@ -98,6 +104,13 @@ class Network(nn.Module):
             raise PlayoutError(
                 f"A recurrent network and {user} do not go together: it would be shown positions "
                 "without the past that led to them."
+            )
+
+    def require_forward_model(self, user: str) -> None:
+        if self.transition is None:
+            raise PlayoutError(
+                f"{user} and this network do not go together: it has no forward model. Add one "
+                "with `playout train GAME --load RUN --method forward`."
             )
 
     def predict_moves(self, s: Any, legal: Tensor) -> tuple[Tensor, Tensor]:
@@ -169,7 +182,8 @@ class Network(nn.Module):
         return outputs[0], outputs[1]
 
 
-def _as_rows(nested: Any, legal: Tensor) -> Any:
+def as_rows(nested: Any, legal: Tensor) -> Any:
+    """Join the leading dimensions, which are those of `legal`, into one."""
     return each(nested, lambda part: part.flatten(0, legal.dim() - 2))
 
 

@@ -32,6 +32,7 @@ REGISTRIES = {
         "actor_critic": "playout.learn.methods.actor_critic:ActorCritic",
         "vtrace": "playout.learn.methods.vtrace:VTrace",
         "q_learning": "playout.learn.methods.q_learning:QLearning",
+        "forward": "playout.learn.methods.forward:Forward",
         "alphazero": "playout.learn.methods.alphazero:AlphaZero",
         "imitation": "playout.learn.methods.imitation:Imitation",
     },

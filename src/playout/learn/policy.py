@@ -14,8 +14,10 @@ from playout.batching.store import under, within
 from playout.batching.tensors import find_device
 from playout.common.errors import PlayoutError
 from playout.common.options import Seed, checked, create
+from playout.games.players import AI_REDUCED_MCTS
 from playout.learn.carried import Carried
 from playout.learn.checkpoint import Checkpoint, load_weights
+from playout.learn.delay import Delay, DelayLine
 from playout.learn.extras import HIDDEN
 from playout.learn.network import Network, Prediction, each
 from playout.learn.parts import Part
@@ -29,13 +31,16 @@ class Policy:
     One that remembers serves one context at a time, and must see every decision of a life.
     """
 
-    def __init__(self, network: Network, sampler: Sampler, seed: int) -> None:
+    def __init__(
+        self, network: Network, sampler: Sampler, seed: int, delay: Delay | None = None
+    ) -> None:
         self.network, self.sampler = network.eval(), sampler
         self.game_options: dict[str, Any] = {}
         """Of a loaded policy: those that it was trained with."""
         self._device = network.value_scale.device
         self.generator = torch.Generator(self._device).manual_seed(seed)
-        width = network.hidden_size
+        self._line = DelayLine(network, delay) if delay and delay.delay_T else None
+        width = self._line.width if self._line else network.hidden_size
         self.carried = Carried(width, self._device) if width else None
 
     @property
@@ -54,6 +59,11 @@ class Policy:
         if self.carried is None:
             return self._choose(self.network(s, legal), legal)
         visit = self.carried.begin(batch)
+        if self._line is not None:
+            prediction, line = self._line.predict(s, legal, visit)
+            reply = self._choose(prediction, legal)
+            self.carried.finish(visit, self._line.follow(line, reply["a"]))
+            return reply
         prediction, states = self.network.recall(s, legal, visit.values, visit.is_first[None])
         reply = self._choose(prediction, legal)
         self.carried.finish(visit, states[0])
@@ -63,8 +73,25 @@ class Policy:
     def value_leaves(self, batch: Mapping[str, Any]) -> dict[str, Tensor]:
         """Return the network's own `pi` and `V`, for a group that values a search's leaves."""
         self.network.refuse_memory("a search")
-        policy, value = _finite(self.network(*self._tensors(batch)))
-        return {"pi": policy.pi, "V": value}
+        return _as_leaves(self.network(*self._tensors(batch)))
+
+    @torch.no_grad()
+    def reduced_project(self, batch: Mapping[str, Any]) -> dict[str, Tensor]:
+        """This and the next two answer the groups of the same names, for AI_REDUCED_MCTS."""
+        self.network.require_forward_model(AI_REDUCED_MCTS)
+        return {"reduced_s": self.network.model.encode(each(batch["s"], self._placed))}
+
+    @torch.no_grad()
+    def reduced_forward(self, batch: Mapping[str, Any]) -> dict[str, Tensor]:
+        latent, action = self._placed(batch["reduced_s"]), self._placed(batch["a"])
+        return {"reduced_next_s": self.network.imagine(latent, action)}
+
+    @torch.no_grad()
+    def reduced_predict(self, batch: Mapping[str, Any]) -> dict[str, Tensor]:
+        latent = self._placed(batch["reduced_s"])
+        everything = latent.new_ones(len(latent), self.params.num_action)
+        legal = self._placed(batch.get("legal", everything)).bool()
+        return _as_leaves(self.network.decide(latent, legal))
 
     def state_dict(self) -> dict[str, np.ndarray]:
         """Return a copy of all that changes between calls: the random stream, and any memory."""
@@ -88,8 +115,15 @@ class Policy:
         return {"a": action, "pi": pi, "V": value}
 
     def _tensors(self, batch: Mapping[str, Any]) -> tuple[Any, Tensor]:
-        s = each(batch["s"], lambda part: torch.as_tensor(part, device=self._device))
-        return s, torch.as_tensor(batch["legal"], dtype=torch.bool, device=self._device)
+        return each(batch["s"], self._placed), self._placed(batch["legal"]).bool()
+
+    def _placed(self, array: Any) -> Tensor:
+        return torch.as_tensor(array, device=self._device)
+
+
+def _as_leaves(prediction: Prediction) -> dict[str, Tensor]:
+    policy, value = _finite(prediction)
+    return {"pi": policy.pi, "V": value}
 
 
 def _finite(prediction: Prediction) -> Prediction:
@@ -109,17 +143,21 @@ def load_policy(
     epsilon: float = 0.0,
     seed: int = 0,
     model: str | type | None = None,
+    delay_T: int = 0,
+    delay_baseline: bool = False,
 ) -> Policy:
     """Return the policy of a checkpoint, or of a run's newest one.
 
     Args:
         model: your own model's class or `file.py:Name`. It is needed only for a run that was
             trained elsewhere, since a stored file never decides what code runs.
+        delay_T, delay_baseline: play from late observations, as in `playout eval`.
     """
     checkpoint = open_checkpoint(path)
     network = stored_network(checkpoint, model).to(find_device(device))
     sampler = MaskedSampler(greedy=greedy, epsilon=epsilon)
-    policy = Policy(network, sampler, checked("seed", seed, Seed))
+    delay = Delay(delay_T=delay_T, delay_baseline=delay_baseline)
+    policy = Policy(network, sampler, checked("seed", seed, Seed), delay)
     policy.game_options = checkpoint.config["options"]["game"]
     return policy
 

@@ -11,8 +11,9 @@ import numpy as np
 from playout.common.errors import PlayoutError
 from playout.compiler.build import Mode, build
 from playout.games.contract import CompiledGame
-from playout.games.players import Player
+from playout.games.players import Player, Service
 from playout.games.records import as_bytes, filled
+from playout.pools.agents import Query
 from playout.pools.board import Indices
 from playout.pools.compiled import FAULTS, with_bytes
 from playout.pools.kernel import Fault, script_numbers
@@ -45,7 +46,7 @@ class Positions:
     """Each search draws from its own stream, so that none depends on those beside it."""
 
 
-Searching = Generator[dict[str, np.ndarray], Mapping[str, np.ndarray], np.ndarray]
+Searching = Generator[Query, Mapping[str, np.ndarray], np.ndarray]
 """Yields leaves (`s`, `legal`, `id`, `seat`), is sent `pi` and `V`, and returns the verdicts."""
 
 
@@ -59,8 +60,12 @@ class Forest:
         trees: int = 1,
         workers: int = 0,
         mode: Mode = "fast",
+        node_extra: int = 0,
     ) -> None:
-        """Make room for `trees` trees of `player`; for fewer, if they need not be kept."""
+        """Make room for `trees` trees of `player`; for fewer, if they need not be kept.
+
+        `node_extra` counts the bytes that a subclass keeps for each node.
+        """
         rules, own = game.rules, game.role_of(seat, player)
         self.game, self.role, self.options = game, own, (options := options_of(player))
         self.actions = JointActions.of(own.action, game.title)
@@ -76,7 +81,9 @@ class Forest:
                 f"symmetries=true needs a game that has some; {game.title} has none."
             )
         sides, state = rules.seats if in_turns else 1, game.state_dtype
-        self.size, nodes, edges = _sizes(options, len(self.actions), sides, trees, workers)
+        self.size, nodes, edges = _sizes(
+            options, len(self.actions), sides, trees, workers, node_extra
+        )
         rows = self.size * options.leaves_at_once
         s = np.zeros((rows, *own.observation.shape), own.observation.dtype)
         traced = min(options.simulations, _MOST_TRACED) * options.mcts_verbose
@@ -137,7 +144,7 @@ class Forest:
 
     def _simulate(
         self, trees: Indices, positions: Positions, deadline: float
-    ) -> Generator[dict[str, np.ndarray], Mapping[str, np.ndarray], bool]:
+    ) -> Generator[Query, Mapping[str, np.ndarray], bool]:
         """Return False if kept trees turn out to hold the values of an older network."""
         tables, errands, width = self.tables, self.tables.errands, self.options.leaves_at_once
         errands[trees] = 0
@@ -166,13 +173,13 @@ class Forest:
 
     def _ask(
         self, rows: Indices, owners: dict[str, Indices]
-    ) -> Generator[dict[str, np.ndarray], Mapping[str, np.ndarray], Mapping[str, np.ndarray]]:
+    ) -> Generator[Query, Mapping[str, np.ndarray], Mapping[str, np.ndarray]]:
         tables, symmetries = self.tables, self._symmetries
         s, legal = tables.views[0][0].take(rows, axis=0), tables.legal.take(rows, axis=0)
         if symmetries is not None:
             codes = tables.draws[rows] % len(symmetries)
             s, legal = symmetries.planes(s, codes), symmetries.by_action(legal, codes)
-        reply = yield {"s": s, "legal": legal} | owners
+        reply = yield Query(Service.LEAVES, {"s": s, "legal": legal} | owners)
         pi = reply["pi"]
         tables.pi[rows] = pi if symmetries is None else symmetries.by_action(pi, codes, undo=True)
         tables.values[rows] = reply["V"]
@@ -210,11 +217,12 @@ class Forest:
 
 
 def _sizes(
-    options: SearchOptions, actions: int, sides: int, trees: int, workers: int
+    options: SearchOptions, actions: int, sides: int, trees: int, workers: int, node_extra: int
 ) -> tuple[int, int, int]:
     """Return how many trees there are, and the nodes and edges of each."""
     edges_for_a_node = actions if options.mcts_pseudo_games else 1
     node_bytes = node_of(sides).itemsize + 5 * actions + edges_for_a_node * EDGE.itemsize
+    node_bytes += node_extra
     keeps = options.mcts_persistent_tree
     nodes = (_ROOM_IN_KEPT_TREES if keeps else 1) * options.simulations + 1
     if options.mcts_seconds and not options.mcts_simulations:

@@ -8,17 +8,31 @@ from typing import Annotated, Any, Literal
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import Fraction, Options, Range, option_types, values_of
 from playout.games.contract import CompiledGame, Game
-from playout.games.players import AI_MCTS, AI_RANDOM, Player, parse_players, typed_settings
+from playout.games.layout import Continuous
+from playout.games.players import (
+    AI_MCTS,
+    AI_RANDOM,
+    AI_REDUCED_MCTS,
+    SEARCHERS,
+    Player,
+    parse_players,
+    typed_settings,
+)
 
 PREFIX = "mcts_"
 MAX_SIMULATIONS = 10_000_000
 _USUAL_SIMULATIONS = 1000
 _TIMED_LEAVES = 16
+_OF_REAL_STATES = (
+    *("leaves", "playout_share", "symmetries", "persistent_tree"),
+    *("playout", "opponent", "horizon", "prune", "see_hidden"),
+)
+"""Keys that mean nothing to a search that never steps the game."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SearchOptions(Options):
-    """Tree search. Each flag is also a key of an AI_MCTS player, without its mcts_."""
+    """Tree search. Each flag is also a key of a searching player, without its mcts_."""
 
     mcts_simulations: Annotated[int, Range(0, MAX_SIMULATIONS)] = 0
     """Simulations for each move. 0 means 1,000, or as many as fit in mcts_seconds."""
@@ -124,8 +138,12 @@ class SearchOptions(Options):
 
 def options_of(player: Player) -> SearchOptions:
     """Return the search options among a player's keys."""
-    keys = {PREFIX + key: value for key, value in player.settings}
-    return typed_settings(Player(AI_MCTS, **keys).with_only(_NAMES), SearchOptions)
+    keys = {PREFIX + key: value for key, value in search_keys(player).items()}
+    return typed_settings(Player(player.type, **keys), SearchOptions)
+
+
+def search_keys(player: Player) -> dict[str, Any]:
+    return {key: value for key, value in player.settings if PREFIX + key in _NAMES}
 
 
 def defaults_in(game: type[Game]) -> SearchOptions:
@@ -144,29 +162,35 @@ def overruled(player: Player, flags: Mapping[str, Any]) -> Player:
 
 
 def with_defaults(player: Player, options: Mapping[str, Any]) -> Player:
-    """Give an AI_MCTS those of the search `options` that it has no key for."""
-    if player.type != AI_MCTS:
+    """Give a searcher those of the search `options` that it has no key for."""
+    if player.type not in SEARCHERS:
         return player
     keys = {name.removeprefix(PREFIX): value for name, value in options.items() if name in _NAMES}
     return player.replace(**keys | dict(_without_prefixes(player).settings))
 
 
 def checked_searcher(game: Game, player: Player) -> Player:
-    """Return an AI_MCTS with the game's defaults, and its keys in their proper types, or raise."""
-    assert isinstance(game, CompiledGame)
-    keys = dict(_usual_searcher(type(game)).settings) | (
-        {"leaves": "network"} if player.load else {}
-    )
-    player = _without_prefixes(player)
+    """Return a searcher with the game's defaults, and its keys in their proper types, or raise."""
+    usual, player = _usual_searcher(type(game)), _without_prefixes(player)
+    if player.type == AI_REDUCED_MCTS:
+        keys = dict(usual.without(_OF_REAL_STATES).settings)
+    else:
+        keys = dict(usual.settings) | ({"leaves": "network"} if player.load else {})
     if "seconds" in dict(player.settings):
         keys.pop("simulations", None)
     player = player.replace(**keys | dict(player.settings))
     own, known = [name.removeprefix(PREFIX) for name in _NAMES], option_types(game.player_settings)
     for key, _ in player.settings:
         if key not in own and key not in known:
-            raise unknown(f"key of {AI_MCTS}:", key, [*known, *own])
+            raise unknown(f"key of {player.type}:", key, [*known, *own])
     options = options_of(player)
-    _check_fit(game, options)
+    if options.mcts_resign and not (isinstance(game, CompiledGame) and game.rules.is_duel):
+        raise PlayoutError(f"resign needs two seats and a winner, which {game.title} has not.")
+    if player.type == AI_REDUCED_MCTS:
+        _check_latent_fit(game, player)
+    else:
+        assert isinstance(game, CompiledGame)
+        _check_fit(game, options)
     given = player.with_only(own).settings
     return player.replace(**{key: getattr(options, PREFIX + key) for key, _ in given})
 
@@ -182,6 +206,16 @@ def _without_prefixes(player: Player) -> Player:
     return player.with_only(()).replace(**keys)
 
 
+def _check_latent_fit(game: Game, player: Player) -> None:
+    if given := player.with_only(_OF_REAL_STATES).settings:
+        raise PlayoutError(
+            f"{AI_REDUCED_MCTS} and {given[0][0]} do not go together: it plans in a learned model, "
+            "and never steps the game."
+        )
+    if isinstance(game.role_of(0, player).action, Continuous):
+        raise PlayoutError(f"{AI_REDUCED_MCTS} and continuous actions do not go together.")
+
+
 def _check_fit(game: CompiledGame, options: SearchOptions) -> None:
     rules = game.rules
     for script in (options.mcts_playout, options.mcts_opponent):
@@ -192,8 +226,6 @@ def _check_fit(game: CompiledGame, options: SearchOptions) -> None:
             f"{game.title} has hidden information, and {AI_MCTS} plans on the true state. To "
             "allow that, give it see_hidden=true."
         )
-    if options.mcts_resign and not rules.is_duel:
-        raise PlayoutError(f"resign needs two seats and a winner, which {game.title} has not.")
     if options.uses_network and rules.takes_turns and rules.seats > 1 and not rules.has_winner:
         raise PlayoutError(
             f"{game.title} has no winner, so one seat's value says nothing of the others'. Search "

@@ -1,11 +1,12 @@
 """AI_MCTS: a search that takes a seat."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from playout.games.contract import CompiledGame
+from playout.games.contract import CompiledGame, Game
 from playout.games.layout import Role
 from playout.games.players import Player
 from playout.games.random import derive
@@ -24,7 +25,7 @@ _PLAYED_OUT = 2**32  # What a key is derived for; no seat has this number.
 class SearchPlayer:
     checked = staticmethod(checked_searcher)
 
-    def __init__(self, game: CompiledGame, player: Player) -> None:
+    def __init__(self, game: Game, player: Player) -> None:
         self._game, self._player, self._options = game, player, options_of(player)
         self._forests: dict[Role, Forest] = {}
         self.resign = self._options.mcts_resign
@@ -37,22 +38,28 @@ class SearchPlayer:
     def act(self, turn: Turn) -> Thinking:
         pool = turn.pool
         assert isinstance(pool, CompiledPool)
-        forest, slots = (
-            self.forest_for(pool, turn.seats[0]),
-            turn.seats * pool.num_games + turn.games,
-        )
+
+        def positions(part: slice, seeds: np.ndarray) -> Positions:
+            games, seats = turn.games[part], turn.seats[part]
+            return Positions(games, seats, pool.states_of(games), pool.configs_of(games), seeds)
+
+        return self._search(turn, self.forest_for(pool, turn.seats[0]), positions)
+
+    def _search(
+        self, turn: Turn, forest: Forest, positions_of: Callable[[slice, np.ndarray], Positions]
+    ) -> Thinking:
+        """`positions_of` takes a part of the turn, and the seeds of its searches."""
+        slots = turn.seats * turn.pool.num_games + turn.games
         rows, episodes = turn.rows, turn.episode_keys()
         seeds = derive(derive(derive(episodes, rows["entity"]), rows["player"]), rows["seq"])
         luck = derive(episodes, _PLAYED_OUT) / 2.0**64
-        kept = turn.games if in_turns(self._game.rules) else slots
+        kept = turn.games if in_turns(forest.game.rules) else slots
         parts = []
         at_once = 1 if self._options.mcts_seconds else forest.size
         for first in range(0, len(slots), at_once):
             part = slice(first, first + at_once)
             games, seats = turn.games[part], turn.seats[part]
-            positions = Positions(
-                games, seats, pool.states_of(games), pool.configs_of(games), seeds[part]
-            )
+            positions = positions_of(part, seeds[part])
             trees = kept[part] if self._options.mcts_persistent_tree else np.arange(len(games))
             began = time.perf_counter()
             parts.append((yield from forest.search(trees, positions, self._options.mcts_seconds)))
@@ -78,7 +85,7 @@ class SearchPlayer:
         }
 
     def forest_for(self, pool: Pool, seat: int) -> Forest:
-        assert isinstance(pool, CompiledPool)
+        assert isinstance(pool, CompiledPool) and isinstance(self._game, CompiledGame)
         role = self._game.role_of(seat, self._player)
         if role not in self._forests:
             self._forests[role] = Forest(
