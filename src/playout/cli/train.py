@@ -24,7 +24,7 @@ class Command:
     model: str | None = None
     """mlp, cnn, elf, resnet, small, nature, elf_atari, entity, units, sites or file.py:Name."""
     method: str | None = None
-    """ppo, actor_critic, vtrace, q_learning, alphazero, imitation or file.py:Name."""
+    """ppo, actor_critic, vtrace, q_learning, forward, alphazero, imitation or file.py:Name."""
     sampler: str | None = None
     """masked or file.py:Name."""
     quiet: bool = False

@@ -21,6 +21,7 @@ from playout.games.players import (
     AI_MCTS,
     AI_NN,
     AI_RANDOM,
+    AI_REDUCED_MCTS,
     Player,
     Players,
     PlayerSettings,
@@ -141,7 +142,7 @@ class Game(Options, ABC):
     pool: ClassVar[str]
     """The pool that runs this kind of game, as `module:Class`."""
     player_settings: ClassVar[type[PlayerSettings]] = PlayerSettings
-    agents: ClassVar[dict[str, str]] = {}
+    agents: ClassVar[dict[str, str]] = {AI_REDUCED_MCTS: "playout.search.latent:LatentSearchPlayer"}
     """Player types that are agents (see `playout.pools.agents`), as `module:Class`."""
     locations: ClassVar[tuple[str, ...]] = ()
     """Options that say only where a file lies, which a run does not hold anyone to."""
@@ -299,7 +300,7 @@ class CompiledGame(Game):
     """A game written as rule functions over one record. Subclass it and write `describe`."""
 
     pool = "playout.pools.compiled:CompiledPool"
-    agents: ClassVar[dict[str, str]] = {AI_MCTS: "playout.search.player:SearchPlayer"}
+    agents = {AI_MCTS: "playout.search.player:SearchPlayer"} | Game.agents
     search_defaults: ClassVar[str] = ""
     """Keys that an AI_MCTS has unless it gives others, as in `playout=AI_LIGHT`."""
 

@@ -12,10 +12,11 @@ from playout.common.options import deal_out, option_types, values_of
 from playout.games import registry
 from playout.games.contract import Game
 from playout.games.go.game import Go
-from playout.games.players import AI_MCTS, AI_NN, Player, parse_players
+from playout.games.players import AI_MCTS, AI_NN, SEARCHERS, Player, parse_players
 from playout.games.registry import AnyGame
 from playout.learn import trust
 from playout.learn.checkpoint import Checkpoint
+from playout.learn.delay import Delay
 from playout.learn.machine import Machine
 from playout.learn.match import Match, Saving, Watcher, derive_seed, one_for_each_seat, play
 from playout.learn.policy import Policy, stored_network
@@ -30,6 +31,7 @@ SECTIONS = {
     "sampler": MaskedSampler,
     "search": SearchOptions,
     "saving": Saving,
+    "delay": Delay,
 }
 
 
@@ -61,14 +63,19 @@ def evaluate(
     are_stored = checkpoint is not None and "players" not in options and not isinstance(game, Game)
     flags = {name: options.pop(name) for name in option_types(SearchOptions) if name in options}
     sections = deal_out({**SECTIONS, "game": game_class}, options, defaults)
-    match, machine, sampler, _, saving, game = sections.values()
+    match, machine, sampler, _, saving, delay, game = sections.values()
     assert isinstance(game, Game)
     trust.vet_players(game.lineup(), "players", are_stored=are_stored)
     has_network = checkpoint is not None or policy is not None
     lineup, actors = _lineup(game, flags, has_network, are_stored), {}
     types = {player.type for player in lineup}
-    if sampler != MaskedSampler() and AI_MCTS in types and AI_NN not in types:
+    if sampler != MaskedSampler() and types & {*SEARCHERS} and AI_NN not in types:
         raise PlayoutError(MaskedSampler.NOT_FOR_SEARCH)
+    if delay.delay_T and (AI_NN not in types or policy is not None or not game.facts.needs_actions):
+        raise PlayoutError(
+            f"delay_T needs an {AI_NN} that plays from a checkpoint: it does not go together with "
+            "a search, policy or list_file."
+        )
     if checkpoint is not None:
         checkpoint.check_game(game.title)
         if not any(player.needs_network and not player.load for player in lineup):
@@ -80,9 +87,10 @@ def evaluate(
             continue
         source = open_checkpoint(player.load) if player.load else checkpoint
         if source is None and policy is None:
+            scripts = [one for one in game.player_types() if not Player(one).needs_network]
             raise PlayoutError(
                 f"The player '{player}' needs a trained network: give --load RUN. For scripts "
-                f"alone, give --players with types from {', '.join(game.player_types()[1:])}."
+                f"alone, give --players with types from {', '.join(scripts)}."
             )
         if source is None:
             actors[player.name] = policy
@@ -93,10 +101,13 @@ def evaluate(
         lineup[place] = player = _as_trained(game, player, source)
         source.check_role(game, game.role_of(place, player))
         network = stored_network(source, model).to(find_device(machine.device))
-        actors[player.name] = Policy(network, sampler, derive_seed(match.seed, place))
+        late = delay if player.type == AI_NN else None
+        actors[player.name] = Policy(network, sampler, derive_seed(match.seed, place), late)
     game = dataclasses.replace(game, players=lineup)
     if not isinstance(game, Go) or not game.list_file:
-        return play(game, actors, match, machine, saving, watch)
+        result = play(game, actors, match, machine, saving, watch)
+        quoted = values_of(delay) if delay.delay_T else {}
+        return dataclasses.replace(result, protocol=result.protocol | quoted)
     judged = actors[lineup[0].name]
     if not isinstance(judged, Policy) or saving.save_sgf is not None:
         raise PlayoutError("list_file judges the network of a run: it takes no policy or save_sgf.")
@@ -108,7 +119,7 @@ def _lineup(
 ) -> list[Player]:
     """Return the players, with the search flags and the network dealt out."""
     lineup = list(one_for_each_seat(game))
-    searchers = [place for place, player in enumerate(lineup) if player.type == AI_MCTS]
+    searchers = [place for place, player in enumerate(lineup) if player.type in SEARCHERS]
     if flags and not searchers:
         raise PlayoutError(f"{min(flags)} was given, but no player is of type {AI_MCTS}.")
     is_wanted = any(one.needs_network and not one.load for one in lineup)

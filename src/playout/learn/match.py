@@ -14,8 +14,9 @@ from playout.batching.life_log import LIFE_INPUTS, Actor
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import Count, NumGames, Options, Range, Seed
 from playout.games.contract import Game
-from playout.games.players import AI_NN, Player
+from playout.games.players import AI_NN, AI_REDUCED_MCTS, Player
 from playout.learn.machine import Machine
+from playout.learn.planning import planning_groups
 from playout.learn.policy import Policy
 from playout.learn.populations import by_own_policies
 from playout.learn.results import Evaluation, summarise
@@ -85,13 +86,17 @@ def play(
     if match.side not in (None, *names):
         raise unknown("side", match.side, names)
     side = names.index(match.side or names[0])
+    networks = [actor.network for actor in actors.values() if isinstance(actor, Policy)]
+    planners = {p.name: p for p in lineup if p.type == AI_REDUCED_MCTS}
+    planning = [planning_groups(player, actors[name]) for name, player in planners.items()]
+    actors = {name: actor for name, actor in actors.items() if name not in planners}
     groups = {p.name: _group(game, p, actors[p.name], slots) for p in lineup if p.name in actors}
+    groups |= {name: group for own in planning for name, (group, _) in own.items()}
     agents = [player.name for player in lineup if is_agent(game, player)]
     watchers = {
         f"rows, {name}": Group(batchsize=slots, input=["seq"], player=name) for name in agents
     }
     saving = saving or Saving()
-    networks = [actor.network for actor in actors.values() if isinstance(actor, Policy)]
     threads = [acting_threads(network, machine.torch_threads) for network in networks]
     longest = max(match.max_decisions, game.facts.most_decisions)
     finished: list[np.ndarray] = []
@@ -111,6 +116,8 @@ def play(
         for name, actor in (actors if watch is None else watch(context, actors)).items():
             answer = functools.partial(_answer, actor, longest)
             context.reg_callback(name, answer if groups[name].acts else _valuer(actor))
+        for name, (_, callback) in (entry for own in planning for entry in own.items()):
+            context.reg_callback(name, callback)
         for name in watchers:
             context.reg_callback(name, functools.partial(_check_length, longest))
         saving.attach(context)
@@ -132,6 +139,8 @@ def _group(game: Game, player: Player, actor: Actor, slots: int) -> Group:
         if game.facts.populations:
             size, inputs = size * game.facts.seats, [*inputs, *LIFE_INPUTS]
         return Group(batchsize=size, input=inputs, reply=["a"], player=player.name)
+    if isinstance(actor, Policy):
+        actor.network.refuse_memory("a search")
     size = min(slots * options_of(player).leaves_at_once, _MOST_LEAVES)
     return Group(batchsize=size, reply=["pi", "V"], player=player.name)
 

@@ -16,7 +16,7 @@ from playout.batching.store import under, within
 from playout.common.errors import PlayoutError
 from playout.common.options import Count, Fraction, Options, Range, option_types
 from playout.games.contract import CompiledGame
-from playout.games.players import AI_MCTS, AI_NN, Player, parse_players
+from playout.games.players import AI_MCTS, AI_NN, AI_REDUCED_MCTS, Player, parse_players
 from playout.learn.experience import Experience
 from playout.learn.experience.replay import ReplayBuffer
 from playout.learn.experience.resignation import Resignation
@@ -85,10 +85,10 @@ class SelfPlay(Experience):
         if config.sections["sampler"] != MaskedSampler():
             raise PlayoutError(f"Self-play takes no sampler: {MaskedSampler.NOT_FOR_SEARCH}")
         judged = next((player for player in game.lineup() if player.needs_network), None)
-        if judged is None:
+        if judged is None or any(one.type == AI_REDUCED_MCTS for one in game.lineup()):
             raise PlayoutError(
                 f"In self-play, players is the closing match. It needs an {AI_NN}, or an "
-                f"{AI_MCTS} with leaves=network."
+                f"{AI_MCTS} with leaves=network; {AI_REDUCED_MCTS} would lack a forward model."
             )
         own = dict(judged.with_only(option_types(game.player_settings)).settings)
         self._player = with_defaults(

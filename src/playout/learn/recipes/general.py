@@ -52,6 +52,10 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
         {"T": 20, "batchsize": 128, "lr": 1e-3, "adam_eps": 1e-3, "grad_clip_norm": 0.0},
     ),
     (
+        {"method": "forward"},
+        {"T": 8, "batchsize": 128, "lr": 2e-3, "lr_halving": 300_000},
+    ),
+    (
         {"model": "elf"},
         {"num_games": 256, "T": 20, "minibatch": 256, "lr": 1e-3},
     ),
