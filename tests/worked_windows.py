@@ -19,9 +19,9 @@ ENDINGS += [(0, 3, "truncated"), (4, 3, "truncated")]
 T, B = 6, 5
 
 
-def random_network(action, seed=0, **extras):
+def random_network(action, seed=0, params=None, **extras):
     torch.manual_seed(seed)
-    params = Params(playout.Observation((3,)), action, 1, 1)
+    params = params or Params(playout.Observation((3,)), action, 1, 1)
     network = Network(MLP(params, MLP.Options(width=8)), params, Extras(**extras))
     with torch.no_grad():
         for weights in network.parameters():
