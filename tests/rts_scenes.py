@@ -1,4 +1,4 @@
-"""Staged MiniRTS scenes, run as plain Python, and whole games, run by the compiled kernels."""
+"""Staged RTS scenes, run as plain Python, and whole games, run by the compiled kernels."""
 
 import numpy as np
 
@@ -6,18 +6,22 @@ import playout
 from playout.compiler.plain import widen
 from playout.games.records import filled
 from playout.games.rts.engine import play_tick
+from playout.games.rts.flag import rules as flag
+from playout.games.rts.mini import rules as mini
 from playout.games.rts.mini import strategy
 from playout.games.rts.mini.tables import Kind
 from playout.games.rts.space import file_bodies, place_body
+from playout.games.rts.tower import rules as tower
 from playout.games.rts.units import create_unit, give_order, remove_unit
 from playout.games.rts.world import COMMAND, NONE, Order, army
-from playout.games.seats import NOBODY, begin_step
+from playout.games.seats import IN_CHOICES, NOBODY, begin_step
 from playout.pools.pool import PoolOptions, open_pool
 
 PILE, WORKER, MELEE, RANGED, BARRACKS, BASE = Kind
 SIGHT = np.array([0, 3, 3, 5, 5, 5])
 FULL_HP = np.array([1000, 50, 100, 50, 200, 500])
 COST = np.array([0, 50, 100, 100, 200, 500])
+RULEBOOKS = {"MiniRTS": mini.RULEBOOK, "CaptureFlag": flag.RULEBOOK, "TowerDefense": tower.RULEBOOK}
 
 
 class Scene:
@@ -71,9 +75,43 @@ class Scene:
         flags = sum(1 << action for action in actions)
         strategy.decide(self.state, self.config, self.scratch, side, flags)
 
+    def start(self, seed):
+        """Begin a real episode, and play to its first decision."""
+        self.state.rng.counter = seed
+        with np.errstate(over="ignore"):
+            self.game.rules.start(self.state, self.config, self.scratch)
+
+    def act(self, action, side):
+        self.state.seats[side].action = action
+        RULEBOOKS[self.game.title].decide(self.state, self.config, self.scratch, side)
+
+    def command(self, *commands, side=0):
+        self.raw["seats"]["choices"][0, side] = np.ravel(commands)
+        self.act(IN_CHOICES, side)
+
+    def role(self, side=0):
+        return self.game.role_of(side, np.resize(self.game.lineup(), 2)[side])
+
+    def seen(self, rule, shape, side=0, dtype="f4"):
+        """Return what an `observe` or `legal` writes."""
+        out = np.zeros((1, *shape), dtype)
+        arguments = (self.state, side, widen(out[0]), self.config, self.scratch)
+        rule(*arguments[: rule.__code__.co_argcount])
+        return out[0]
+
+    def observed(self, side=0):
+        role = self.role(side)
+        return self.seen(role.observe, role.observation.shape, side, role.observation.dtype)
+
+    def mask(self, side=0):
+        return self.seen(self.role(side).legal, (self.role(side).action.mask_width,), side, "?")
+
     def play(self, ticks=1):
         for _ in range(ticks):
             play_tick(self.state, self.config, self.scratch)
+            if self.game.title != "MiniRTS" or self.game.remembers:
+                with np.errstate(over="ignore"):
+                    RULEBOOKS[self.game.title].after_tick(self.state, self.config, self.scratch)
             self.state.tick += 1
 
     def ticks_until(self, condition, limit=400):

@@ -18,6 +18,14 @@ class Command:
     """Your own model's file.py:Name, for a run that was trained elsewhere."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Pairing:
+    """More than two players in a game of two play a round robin."""
+
+    round_robin: bool = False
+    """Give its cross table and Elo for just two players, too."""
+
+
 def run(arguments: list[str]) -> int:
     game, arguments = flags.split_game("eval", arguments)
     command = flags.peek(Command, arguments)
@@ -25,7 +33,8 @@ def run(arguments: list[str]) -> int:
     with flags.quiet_stdout(as_json):
         checkpoint = None if command.load is None else open_checkpoint(command.load)
         game_class, defaults = game_defaults(game, checkpoint)
-        classes = {"command": Command, "output": flags.Output, **SECTIONS, "game": game_class}
+        own = {"command": Command, "pairing": Pairing, "output": flags.Output}
+        classes = {**own, **SECTIONS, "game": game_class}
         options = flags.parse(f"playout eval {game}", classes, defaults, arguments)
         options.pop("json", None)
         result = evaluate(game, **options)

@@ -37,6 +37,15 @@ from playout.games.symmetry import Symmetries
 MAX_SEATS = 4096
 
 
+class SeatCountError(PlayoutError):
+    def __init__(self, title: str, seats: int, players: int) -> None:
+        super().__init__(
+            f"{title} has {seats} seat(s), but {players} players were given. Give one for each "
+            "seat, or one for all."
+        )
+        self.seats = seats
+
+
 @dataclass(frozen=True, kw_only=True)
 class Facts:
     """What Playout must know about a game of any kind."""
@@ -212,10 +221,7 @@ class Game(Options, ABC):
                     f"{len(parsed)} players cannot share equally."
                 )
         elif len(parsed) not in (1, seats):
-            raise PlayoutError(
-                f"{self.title} has {seats} seat(s), but {len(parsed)} players were "
-                "given. Give one for each seat, or one for all."
-            )
+            raise SeatCountError(self.title, seats, len(parsed))
         return tuple(
             self.checked_player(player).replace(name=player.name or f"player{position}")
             for position, player in enumerate(parsed)
@@ -240,6 +246,10 @@ class Game(Options, ABC):
         if any(len({self.role_of(seat, player) for seat in seats}) > 1 for player in lineup):
             return [lineup]
         return [lineup[-turn:] + lineup[:-turn] for turn in range(len(lineup))]
+
+    def options_seen_by(self, player: Player) -> tuple[str, ...]:
+        """Return the options that change what a player's observation means, but not its shape."""
+        return ()
 
     def is_script(self, player: Player) -> bool:
         """Whether `player` is played inside the pool, so that nobody else is asked."""

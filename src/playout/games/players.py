@@ -1,9 +1,11 @@
 """Who takes a seat, and the text form that `--players` uses."""
 
 import dataclasses
+import re
 import typing
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Annotated, Any
 
 from playout.common.errors import PlayoutError
@@ -32,7 +34,7 @@ class Player:
     name: str
     """What `Group(player=...)` calls it. By default player0, player1, ... by position."""
     load: str
-    """In an evaluation: the run folder or checkpoint whose network this player uses."""
+    """The run folder or checkpoint whose network this player uses. In training, it stays frozen."""
     settings: tuple[tuple[str, Any], ...]
 
     def __init__(self, type: str, *, name: str = "", load: str = "", **settings: Any) -> None:
@@ -84,6 +86,24 @@ def parse_players(players: Players | Player) -> tuple[Player, ...]:
 
 def format_players(players: Sequence[Player]) -> str:
     return ";".join(map(str, players))
+
+
+def learner_in(players: Players) -> Player:
+    """Return the first player of a run whose network is the run's own."""
+    return next(one for one in parse_players(players) if one.needs_network and not one.load)
+
+
+def labels_of(players: Sequence[Player]) -> list[str]:
+    """Return each player's name, or else one made from its run or type, numbered if it repeats."""
+    usual = [
+        one.name
+        or re.sub(r"\W+", "_", PurePath(one.load).stem or one.type.removeprefix("AI_").lower())
+        for one in players
+    ]
+    return [
+        label if one.name or usual.count(label) == 1 else f"{label}_{place}"
+        for place, (one, label) in enumerate(zip(players, usual, strict=True))
+    ]
 
 
 def typed_settings(player: Player, cls: type[OptionsT]) -> OptionsT:

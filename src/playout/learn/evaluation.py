@@ -1,16 +1,17 @@
 """`evaluate`: from options and checkpoints to a match, or to a test on records."""
 
+import contextlib
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from playout.batching.life_log import Actor
 from playout.batching.tensors import find_device
 from playout.common.errors import PlayoutError
 from playout.common.options import deal_out, option_types, values_of
 from playout.games import registry
-from playout.games.contract import Game
+from playout.games.contract import Game, SeatCountError
 from playout.games.go.game import Go
 from playout.games.players import AI_MCTS, AI_NN, Player, parse_players
 from playout.games.registry import AnyGame
@@ -19,9 +20,11 @@ from playout.learn.checkpoint import Checkpoint
 from playout.learn.machine import Machine
 from playout.learn.match import Match, Saving, Watcher, derive_seed, one_for_each_seat, play
 from playout.learn.policy import Policy, stored_network
-from playout.learn.prediction import check_held_out, predict
+from playout.learn.prediction import predict
+from playout.learn.round_robin import RoundRobin, named_apart, play_round_robin
 from playout.learn.run_folder import open_checkpoint
 from playout.learn.sampler import MaskedSampler
+from playout.learn.seating import as_trained
 from playout.search.options import SearchOptions, overruled, with_defaults
 
 SECTIONS = {
@@ -40,11 +43,13 @@ def evaluate(
     policy: Actor | None = None,
     model: str | type | None = None,
     watch: Watcher | None = None,
+    round_robin: bool = False,
     **options: Any,
 ) -> Any:
     """Play `num_eval` games, and return the figures from the first-named player's side.
 
     The result is an Evaluation; with Go's `list_file`, it is a Prediction of the recorded moves.
+    With more than two `players` in a game of two, it is a RoundRobin.
 
     Args:
         load: the run or checkpoint that serves each player without a `load` key of its own. Its
@@ -52,12 +57,16 @@ def evaluate(
         policy: a callback that serves those players instead.
         model: your own model's class or `file.py:Name`, for a run that was trained elsewhere.
         watch: a hook for callers that want more of the games than these figures.
+        round_robin: give a RoundRobin for just two players, too.
         options: the flags of `playout eval`, the game's among them.
     """
     checkpoint = None if load is None else open_checkpoint(load)
     if checkpoint is not None and policy is not None:
         raise PlayoutError("Give either load or policy, not both.")
     game_class, defaults = game_defaults(game, checkpoint)
+    if round_robin or _has_players_to_spare(game_class, defaults, options):
+        keywords = {"policy": policy, "model": model, "watch": watch}
+        return _round_robin(game_class, defaults, checkpoint, options, keywords)
     are_stored = checkpoint is not None and "players" not in options and not isinstance(game, Game)
     flags = {name: options.pop(name) for name in option_types(SearchOptions) if name in options}
     sections = deal_out({**SECTIONS, "game": game_class}, options, defaults)
@@ -87,11 +96,7 @@ def evaluate(
         if source is None:
             actors[player.name] = policy
             continue
-        source.check_game(game.title)
-        check_held_out(game, source)
-        _check_protocol(game, source, options)
-        lineup[place] = player = _as_trained(game, player, source)
-        source.check_role(game, game.role_of(place, player))
+        lineup[place] = as_trained(game, place, player, source, options)
         network = stored_network(source, model).to(find_device(machine.device))
         actors[player.name] = Policy(network, sampler, derive_seed(match.seed, place))
     game = dataclasses.replace(game, players=lineup)
@@ -101,6 +106,78 @@ def evaluate(
     if not isinstance(judged, Policy) or saving.save_sgf is not None:
         raise PlayoutError("list_file judges the network of a run: it takes no policy or save_sgf.")
     return predict(game, judged.network, match, machine)
+
+
+def _game(cls: type, defaults: Mapping[str, Any], options: Mapping[str, Any], players: Any) -> Game:
+    given = {**defaults, **options, "players": players}
+    return cls(**{name: given[name] for name in option_types(cls) if name in given})
+
+
+def _has_players_to_spare(
+    cls: type, defaults: Mapping[str, Any], options: Mapping[str, Any]
+) -> bool:
+    """A game's seats may follow its players, so only the game itself can say."""
+    players = parse_players(options.get("players", [Player(AI_NN)]))
+    if len(players) <= 2:
+        return False
+    try:
+        _game(cls, defaults, options, players)
+    except SeatCountError as error:
+        return error.seats == 2
+    return False
+
+
+def _round_robin(
+    cls: type,
+    defaults: Mapping[str, Any],
+    checkpoint: Checkpoint | None,
+    options: Mapping[str, Any],
+    keywords: Mapping[str, Any],
+) -> RoundRobin:
+    if "players" not in options or "side" in options:
+        raise PlayoutError("A round robin needs players, and takes no side.")
+    players = list(parse_players(options["players"]))
+    waiting = [place for place, one in enumerate(players) if one.needs_network and not one.load]
+    if checkpoint is not None and not waiting:
+        raise PlayoutError(f"{checkpoint.path} was given to load, but no player needs it.")
+    players = named_apart(players)
+    for place in waiting if checkpoint is not None else ():
+        players[place] = players[place].replace(load=checkpoint.path)  # type: ignore[union-attr]
+    # Each flag goes to the matches that have a player for it; if none has, the first says so.
+    for_type = {AI_MCTS: option_types(SearchOptions), AI_NN: option_types(MaskedSampler)}
+    for_type = {
+        kind: names for kind, names in for_type.items() if any(p.type == kind for p in players)
+    }
+
+    def play_pair(first: Player, second: Player, number: int, **changes: Any) -> Any:
+        game = _game(cls, defaults, options, (first, second))
+        if not game.facts.is_duel or len(game.seatings()) < 2:
+            raise PlayoutError(
+                f"A round robin needs a winner and two seats that are alike; {game.title} has not."
+            )
+        unused = [
+            names for kind, names in for_type.items() if kind not in (first.type, second.type)
+        ]
+        given = {
+            name: value
+            for name, value in {**game.command_defaults, **options}.items()
+            if name != "players" and not any(name in names for names in unused)
+        }
+        seed = Match(seed=given.get("seed", 0)).seed + number
+        return evaluate(game, **{**keywords, **given, "seed": seed, **changes})
+
+    for player in players[1:]:  # So that a misfit is not found after hours of matches.
+        with contextlib.suppress(_Vetted):
+            play_pair(players[0], player, 0, watch=_stop)
+    return play_round_robin(players, play_pair)
+
+
+class _Vetted(Exception):
+    pass
+
+
+def _stop(*arguments: Any) -> NoReturn:
+    raise _Vetted
 
 
 def _lineup(
@@ -127,23 +204,6 @@ def _lineup(
     return lineup
 
 
-def _check_protocol(game: Game, checkpoint: Checkpoint, given: Mapping[str, Any]) -> None:
-    """A network may be tried under other preprocessing than its own, but never by default."""
-    stored = checkpoint.config["options"]["game"]
-    for field in dataclasses.fields(game):
-        name, is_default = field.name, getattr(game, field.name) == field.default
-        if (
-            name in game.protocol
-            and name not in given
-            and is_default
-            and stored[name] != field.default
-        ):
-            raise PlayoutError(
-                f"{checkpoint.path} was trained with {name}={stored[name]}, and this game has the "
-                f"default, {field.default}. Give {name} as an option of the evaluation."
-            )
-
-
 def game_defaults(game: AnyGame, checkpoint: Checkpoint | None) -> tuple[type, dict[str, Any]]:
     """Return a game's class, and the options that it has or that the checkpoint trained with."""
     if isinstance(game, Game):
@@ -153,16 +213,3 @@ def game_defaults(game: AnyGame, checkpoint: Checkpoint | None) -> tuple[type, d
         return cls, dict(cls.command_defaults)
     checkpoint.check_class(cls)
     return cls, {**cls.command_defaults, **cls.handed_on(checkpoint.config["options"]["game"])}
-
-
-def _as_trained(game: Game, player: Player, checkpoint: Checkpoint) -> Player:
-    """Fill in the settings that a network trained with, such as its frame skip."""
-    stored = checkpoint.config["options"]["game"]
-    learner = next(one for one in parse_players(stored["players"]) if one.needs_network)
-    own = option_types(game.player_settings)
-    # A setting that shares its name with an option of the game falls back on that option.
-    shared = {
-        name: stored[name] for name in own if stored.get(name) not in (None, vars(game).get(name))
-    }
-    trained = shared | dict(learner.with_only(own).settings)
-    return game.checked_player(player.replace(**trained | dict(player.settings)))

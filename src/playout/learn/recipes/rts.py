@@ -14,7 +14,7 @@ _PPO = {
 RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     ({"game": "minirts"}, _RUN),
     ({"game": "minirts", "method": "ppo", "model": "mlp"}, _PPO),
-    ({"game": "capture_flag"}, _RUN | {"minutes": 10.0, "num_eval": 2000}),
+    ({"game": "capture_flag"}, _RUN | {"minutes": 10.0, "num_eval": 2000, "time_penalty": 3e-4}),
     ({"game": "capture_flag", "method": "ppo", "model": "mlp"}, _PPO | {"discount": 0.98}),
     ({"game": "tower_defense"}, _RUN | {"minutes": 10.0, "num_eval": 2000}),
     ({"game": "tower_defense", "observation": "features"}, {"model": "sites"}),

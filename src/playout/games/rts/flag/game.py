@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from playout.common.errors import PlayoutError
-from playout.common.options import Range
+from playout.common.options import NonNegative, Range
 from playout.games.contract import Rules
 from playout.games.layout import Discrete, Role
 from playout.games.players import Player, Players
@@ -28,11 +28,14 @@ class CaptureFlag(EvenRTSGame):
     """The two players, split by ';'. Keys: type, fs, fow, name, load, backup, start, decay."""
     handicap_level: Annotated[int, Range(-4, 20)] = 0
     """The first player's first team has its speed, attack and health scaled by 1 + this / 5."""
+    time_penalty: NonNegative = 0.0
+    """A cost for each tick, without which a learner that is behind stalls the game to a draw."""
 
     unit_types = UNIT_TYPES
     vocabulary = strategy.VOCABULARY
     learner_alias = "AI_FLAG_NN"
-    quoted = ("units", "handicap_level")
+    curricula = ("time_penalty",)
+    quoted = ("units", "handicap_level", *curricula)
     search_defaults = "see_hidden=true,opponent=AI_FLAG_SIMPLE,simulations=100"
 
     def describe(self) -> Rules:
@@ -45,7 +48,7 @@ class CaptureFlag(EvenRTSGame):
             RULEBOOK,
             STATE_FIELDS,
             CONFIG,
-            {"handicap_level": self.handicap_level},
+            {"handicap_level": self.handicap_level, "time_penalty": self.time_penalty},
             scratch=SCRATCH,
             scripts={"AI_FLAG_SIMPLE": strategy.simple},
             has_hidden_information=True,

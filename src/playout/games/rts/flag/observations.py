@@ -6,7 +6,7 @@ import numpy as np
 
 from playout.games.layout import Observation
 from playout.games.records import record
-from playout.games.rts.flag.tables import KINDS, TEAM, WINNING_SCORE, Kind
+from playout.games.rts.flag.tables import KINDS, REVIVAL_TICKS, TEAM, WINNING_SCORE, Kind
 from playout.games.rts.fog import is_shown
 from playout.games.rts.measures import nearness, numbers
 from playout.games.rts.planes import NOBODYS, draw_unit, drawn_cell, take_averages
@@ -30,13 +30,15 @@ def observe_planes(state: Record, seat: int, out: np.ndarray, config: Record) ->
     out[FIRST_SCORE_PLANE + min(state.score[seat], WINNING_SCORE - 1)] = 1
 
 
+ATHLETE = record(**numbers("nearness closeness x_from_flag hp"))
 TEAM_VIEW = record(
     **numbers("count hp weakest x most_x least_x"),  # x runs from 0 at the player's own end to 1.
     **numbers("nearest_to_flag near_flag touching_flag"),  # The flag may be on a carrier.
     **numbers("carries carrier_hp carrier_from_base"),
+    athletes=(ATHLETE, TEAM),  # But for the carrier; the nearest to the flag first.
 )
 LAYOUT = record(
-    **numbers("score enemy_score since_score reviving enemies_seen_dying"),
+    **numbers("score enemy_score since_score reviving next_revival enemies_seen_dying"),
     **numbers("flag_seen flag_on_ground flag_x flag_off_middle last_carrier_x"),
     **numbers("idle fetching stalled attacking attacking_carrier"),
     **numbers("carrier_walks carrier_fights damager_seen damager_hp on_damager"),
@@ -49,6 +51,7 @@ FEATURES = Observation((LAYOUT.itemsize // 4,), "f4", low=0)
 
 SHARE = 1 / TEAM  # What one athlete adds to a count.
 RUSH_TICKS = 300  # After this long, the race for a new flag is over.
+CLOSE = 3.0
 TOUCHING = 2.0  # Squared; the reach of a blow.
 
 
@@ -62,7 +65,9 @@ def observe_features(state: Record, seat: int, out: np.ndarray, config: Record) 
     memory, athlete = state.memories[seat], Kind.ATHLETE.value
     view.enemies_seen_dying = min(SHARE * SHARE * memory.seen_dying[athlete], 2.0)
     for due in state.revivals[seat]:
-        view.reviving += SHARE * (due > 0)
+        if due:
+            view.reviving += SHARE
+            view.next_revival = max(view.next_revival, 1 - (due - state.tick) / REVIVAL_TICKS)
     holder = oldest(state, NEUTRAL, Kind.FLAG) if state.carrier == NONE else state.carrier
     if holder != NONE and is_shown(state, config, seat, state.units[holder]):
         flag = state.units[holder]
@@ -99,6 +104,21 @@ def add_team(
             team.nearest_to_flag = max(team.nearest_to_flag, near)
             team.near_flag += SHARE * near
             team.touching_flag += SHARE * (gap(unit, state.units[holder]) < TOUCHING)
+            add_athlete(team.athletes, unit, state.units[holder], seat, health)
+
+
+@rule(inline=True)
+def add_athlete(athletes: np.ndarray, unit: Record, flag: Record, seat: int, health: float) -> None:
+    distance = math.sqrt(gap(unit, flag))
+    near, place = 1 - distance / (2 * SIZE), TEAM - 1
+    while place > 0 and athletes[place - 1].nearness < near:
+        athletes[place] = athletes[place - 1]
+        place -= 1
+    row = athletes[place]
+    row.nearness, row.closeness, row.hp = near, max(1 - distance / CLOSE, 0.0), health
+    row.x_from_flag = 1 + min(
+        max((depth(unit, seat) - depth(flag, seat)) * SIZE / CLOSE, -1.0), 1.0
+    )
 
 
 @rule

@@ -3,7 +3,7 @@
 from playout.games.random import randint
 from playout.games.rts.clock import Rulebook
 from playout.games.rts.flag.strategy import decide
-from playout.games.rts.flag.tables import MIDDLE_COLUMN, TEAM, WINNING_SCORE, Kind
+from playout.games.rts.flag.tables import MIDDLE_COLUMN, REVIVAL_TICKS, TEAM, WINNING_SCORE, Kind
 from playout.games.rts.fog import is_shown
 from playout.games.rts.space import line_of
 from playout.games.rts.units import (
@@ -25,7 +25,6 @@ TEAMS_APART = 15
 FIRST_FLAG_ROW, LAST_FLAG_ROW = 5, 14
 NO_HANDICAP = 5  # A level is added to this, and the sum divided by it.
 CARRYING_SLOWS = 3
-REVIVAL_TICKS = 100
 POINT_REWARD, COLUMN_REWARD = 0.2, 0.01
 
 
@@ -132,6 +131,7 @@ def pay_for_progress(state: Record, config: Record, side: int) -> None:
         column = SIZE - 1 - column if side else column
         earn(state, side, COLUMN_REWARD * (state.known_column[side] - column))
     state.known_column[side] = column
+    earn(state, side, -config.time_penalty * state.seats[side].player.fs)
 
 
 RULEBOOK = Rulebook(set_up, decide, after_tick, pay_for_progress, truncate)

@@ -32,6 +32,7 @@ UNIT_TYPES = {
 
 TEAM = 5
 WINNING_SCORE = 5
+REVIVAL_TICKS = 100
 MIDDLE_COLUMN = 9
 MAX_UNITS = 32
 MAX_PROJECTILES = 32  # There are none unless `units` gives athletes a longer range.
@@ -47,5 +48,5 @@ STATE_FIELDS = {
     "known_score": ("i4", (SIDES, SIDES)),
     "known_column": ("i4", SIDES),  # Of the last carrier that it saw, counted from its own end.
 }
-CONFIG = record(**config_fields(KINDS), handicap_level="i4")
+CONFIG = record(**config_fields(KINDS), handicap_level="i4", time_penalty="f8")
 SCRATCH = record(**scratch_fields(MAX_UNITS, MAX_PROJECTILES))

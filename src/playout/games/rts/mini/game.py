@@ -8,7 +8,7 @@ from playout.common.errors import PlayoutError
 from playout.common.options import NonNegative, Range
 from playout.games.contract import Rules
 from playout.games.layout import Discrete, Role
-from playout.games.players import Players
+from playout.games.players import Player, Players, parse_players
 from playout.games.rts.game import EvenRTSGame
 from playout.games.rts.mini import scripts
 from playout.games.rts.mini.commands import VOCABULARY
@@ -62,6 +62,9 @@ class MiniRTS(PlaneOptions, EvenRTSGame):
             shuffles_seats=self.shuffle_player,
         )
 
+    def options_seen_by(self, player: Player) -> tuple[str, ...]:
+        return ("feature_type",) if self.settings(player).observation == "planes" else ()
+
     def _plain_role(self, seat: int, observation: str) -> Role:
         if observation == "planes":
             return Role(self.planes(), _STRATEGIC, observe_planes)
@@ -71,6 +74,11 @@ class MiniRTS(PlaneOptions, EvenRTSGame):
         ratio, change = self.simple_ratio, self.ratio_change
         if NO_MIX < ratio < 0:
             raise PlayoutError(f"simple_ratio must be -1, or from 0 to 100, not {ratio}.")
+        types = {player.type for player in parse_players(self.players)}
+        if ratio != NO_MIX and not types & _SCRIPTS.keys():
+            raise PlayoutError(
+                f"simple_ratio has no effect, as players has no {' or '.join(_SCRIPTS)}."
+            )
         if change and (ratio == NO_MIX or change * (EVEN_MIX - ratio) <= 0):
             raise PlayoutError(
                 f"ratio_change={change:g} and simple_ratio={ratio:g} do not go together: the "

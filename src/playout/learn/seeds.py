@@ -1,0 +1,188 @@
+"""One run, repeated over several seeds, and the mean of its results."""
+
+import dataclasses
+import json
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+
+from playout.common.errors import PlayoutError
+from playout.common.options import Range, Seed, checked
+from playout.games import registry
+from playout.games.registry import AnyGame
+from playout.learn.checkpoint import check_format
+from playout.learn.run_folder import RunFolder, open_checkpoint
+from playout.learn.runs import Plan, Run, carry_out, plan
+
+Seeds = int | str | Sequence[int]
+"""How many seeds, counted up from `seed`; or which, as a list or as text with commas."""
+
+MAX_SEEDS = 1000
+_RECORD = "seeds.json"
+_AVERAGED = ("win_rate", "mean_return", "mean_length", "top1", "top5")
+
+
+@dataclass(frozen=True)
+class Spread:
+    """One figure of the closing evaluations."""
+
+    values: list[float]
+    mean: float
+    interval: tuple[float, float]
+    """The 95% Student interval of the mean, with each run as one piece of evidence."""
+
+
+@dataclass(frozen=True)
+class Runs:
+    path: Path
+    seeds: list[int]
+    runs: list[Run]
+    summary: dict[str, Spread]
+
+    def __str__(self) -> str:
+        lines = [f"Mean over the seeds {', '.join(map(str, self.seeds))}, saved in {self.path}"]
+        for name, spread in self.summary.items():
+            form = ".1%" if name in ("win_rate", "top1", "top5") else ",.3f"
+            low, high = spread.interval
+            lines.append(
+                f"{name.replace('_', ' ')} {spread.mean:{form}} (95% interval {low:{form}} to "
+                f"{high:{form}}): {', '.join(format(value, form) for value in spread.values)}"
+            )
+        return "\n".join(lines)
+
+
+class Series:
+    """A folder with a run for each seed, in seed-N."""
+
+    def __init__(
+        self,
+        game: AnyGame,
+        out: str | Path | None,
+        resume: bool,
+        load: str | Path | None,
+        choices: Mapping[str, Any],
+    ) -> None:
+        if resume and out is None:
+            raise PlayoutError("To resume a run of several seeds, name its folder with --out.")
+        name = registry.name_of(registry.class_of(game))
+        self._folder = RunFolder.default(name, resume=False) if out is None else RunFolder(out)
+        self._game, self._choices = game, choices
+        self._record = _read_record(self._folder.path) if resume else {}
+        first = self._path(self._record["seeds"][0]) if resume else self._folder.path
+        self.first: Plan = plan(game, first, resume, load, choices)
+        """Every seed has the options of the first."""
+
+    def carry_out(self, seeds: Seeds | None, options: Mapping[str, Any], *, quiet: bool) -> Runs:
+        record = self._resumed(seeds, options) if self.first.resume else self._begun(seeds, options)
+        runs = []
+        for seed in record["seeds"]:
+            try:
+                runs.append(carry_out(self._plan(seed), {**options, "seed": seed}, quiet=quiet))
+            except Exception:
+                if not RunFolder(self._path(record["seeds"][0])).checkpoints():
+                    (self._folder.path / _RECORD).unlink()  # Nothing began, so the folder is free.
+                raise
+        summary = _summary(runs)
+        figures = {name: dataclasses.asdict(spread) for name, spread in summary.items()}
+        self._folder.write_json(_RECORD, record | {"summary": figures})
+        return Runs(self._folder.path, record["seeds"], runs, summary)
+
+    def _begun(self, seeds: Seeds | None, options: Mapping[str, Any]) -> dict[str, Any]:
+        config, start = self.first.draft.complete(options), self.first.checkpoint
+        if not config.budget.num_eval:
+            raise PlayoutError("seeds and num_eval=0 do not go together: there would be no mean.")
+        listed = _listed(seeds, config.training.seed, is_seed_given="seed" in options)
+        self._folder.check_unused()
+        self._folder.path.mkdir(parents=True, exist_ok=True)
+        self._record = {
+            "seeds": listed,
+            "load": None if start is None else str(start.path.resolve()),
+        }
+        self._folder.write_json(_RECORD, self._record)
+        return self._record
+
+    def _resumed(self, seeds: Seeds | None, options: Mapping[str, Any]) -> dict[str, Any]:
+        stored = self._record["seeds"]
+        if options.get("minutes") is not None:
+            raise PlayoutError(
+                "minutes cannot be given when seeds are resumed, as those that have begun would "
+                "get more than the others. Give steps."
+            )
+        wanted = stored if seeds is None else _listed(seeds, stored[0], is_seed_given=False)
+        if wanted != stored or options.get("seed", stored[0]) != stored[0]:
+            raise PlayoutError(f"The run has the seeds {stored}, and is resumed with those alone.")
+        return {"seeds": stored, "load": self._record["load"]}
+
+    def _plan(self, seed: int) -> Plan:
+        folder, load = RunFolder(self._path(seed)), self._record["load"]
+        if not self.first.resume:
+            return dataclasses.replace(self.first, folder=folder)
+        if folder.checkpoints():
+            return plan(self._game, folder.path, True, None, self._choices)
+        return Plan(
+            folder, False, None if load is None else open_checkpoint(load), self.first.draft
+        )
+
+    def _path(self, seed: int) -> Path:
+        return self._folder.path / f"seed-{seed}"
+
+
+def holds_seeds(out: str | Path | None) -> bool:
+    return out is not None and (RunFolder(out).path / _RECORD).exists()
+
+
+def _read_record(folder: Path) -> dict[str, Any]:
+    if not holds_seeds(folder):
+        raise PlayoutError(f"{folder} holds no run of several seeds to resume.")
+    try:
+        record = json.loads((folder / _RECORD).read_bytes())
+        check_format(folder / _RECORD, record["format"])
+        return {"seeds": _listed(record["seeds"], 0, is_seed_given=False), "load": record["load"]}
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
+        raise PlayoutError(f"{folder / _RECORD} is damaged: {error!r}.") from error
+
+
+def _listed(seeds: Any, first: int, *, is_seed_given: bool) -> list[int]:
+    if isinstance(seeds, str):
+        try:
+            numbers = [int(part) for part in seeds.split(",")]
+        except ValueError:
+            raise PlayoutError(
+                f"seeds must be a count, or a list such as 0,1,2, not {seeds!r}."
+            ) from None
+        seeds = numbers if len(numbers) > 1 else numbers[0]
+    if not isinstance(seeds, Sequence):
+        return list(
+            range(first, first + checked("seeds", seeds, Annotated[int, Range(2, MAX_SEEDS)]))
+        )
+    if is_seed_given:
+        raise PlayoutError("seed and a list of seeds do not go together.")
+    listed = [checked("seeds", seed, Seed) for seed in seeds]
+    if not 2 <= len(set(listed)) == len(listed) <= MAX_SEEDS:
+        raise PlayoutError(f"seeds must be 2 to {MAX_SEEDS:,} different seeds, not {listed}.")
+    return listed
+
+
+def _summary(runs: Sequence[Run]) -> dict[str, Spread]:
+    figures = [dict(run.evaluation or {}) for run in runs]
+    names = [name for name in _AVERAGED if name in figures[0]]
+    names = [name for name in names if name != "win_rate" or figures[0]["has_winner"]]
+    return {name: spread_of([one[name] for one in figures]) for name in names}
+
+
+def spread_of(values: list[float]) -> Spread:
+    mean, error = statistics.fmean(values), statistics.stdev(values) / math.sqrt(len(values))
+    margin = _student_quantile(len(values) - 1) * error
+    return Spread(values, mean, (mean - margin, mean + margin))
+
+
+def _student_quantile(freedom: int) -> float:
+    """Return the t that holds 95%. With t = sqrt(freedom) tan(angle), the density is a cosine's."""
+    edges = np.linspace(0, math.pi / 2, 100_001)
+    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
+    return math.sqrt(freedom) * math.tan(np.interp(0.95 * mass[-1], mass, edges[1:]))
