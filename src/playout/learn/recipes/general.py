@@ -3,9 +3,15 @@
 from typing import Any
 
 RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
+    ({"method": "q_learning"}, {"epsilon": 0.1}),
     (
         {"game": "cartpole"},
         {"steps": 500_000, "width": 32, "activation": "tanh", "separate_value": True, "lr": 3e-3},
+    ),
+    (
+        # With less exploration, it sees too few falls to tell the actions apart.
+        {"game": "cartpole", "method": "q_learning"},
+        {"epsilon": 0.4, "n_step": 0, "target_updates": 1, "lr_halving": 300_000, "average": 0.1},
     ),
     (
         {"game": "connect_four"},

@@ -10,10 +10,14 @@ _PPO = {
     "gae_lambda": 0.9,
     "entropy_ratio": 0.02,
 }
+_VTRACE = _PPO | {"lr": 6e-3, "trace_lambda": 0.9, "entropy_ratio": 0.005}
+_Q_LEARNING = _PPO | {"lr": 3e-3}
 
 RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     ({"game": "minirts"}, _RUN),
     ({"game": "minirts", "method": "ppo", "model": "mlp"}, _PPO),
+    ({"game": "minirts", "method": "vtrace", "model": "mlp"}, _VTRACE),
+    ({"game": "minirts", "method": "q_learning", "model": "mlp"}, _Q_LEARNING),
     ({"game": "capture_flag"}, _RUN | {"minutes": 10.0, "num_eval": 2000, "time_penalty": 3e-4}),
     ({"game": "capture_flag", "method": "ppo", "model": "mlp"}, _PPO | {"discount": 0.98}),
     ({"game": "tower_defense"}, _RUN | {"minutes": 10.0, "num_eval": 2000}),
