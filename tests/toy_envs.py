@@ -154,3 +154,37 @@ class Ledger(playout.Simulator):
             self.weight = value
         else:
             self.total, self.steps = self.total + self.weight * np.sum(value), self.steps + 1
+
+
+class Pennies(pettingzoo.ParallelEnv):
+    """Two agents show a coin at once. The first wins if they match."""
+
+    metadata = {"name": "pennies"}  # noqa: RUF012
+    possible_agents = ("even", "odd")
+
+    def observation_space(self, agent):
+        return spaces.Box(0, 1, (1,))
+
+    def action_space(self, agent):
+        return spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        self.agents = list(self.possible_agents)
+        return self._seen(), {agent: {} for agent in self.agents}
+
+    def step(self, actions):
+        reward = 1.0 if actions["even"] == actions["odd"] else -1.0
+        flags, self.agents = dict.fromkeys(self.agents, True), []
+        cut = dict.fromkeys(flags, False)
+        return (
+            self._seen(),
+            {"even": reward, "odd": -reward},
+            flags,
+            cut,
+            {agent: {} for agent in flags},
+        )
+
+    def _seen(self):
+        return {
+            agent: np.full(1, seat, np.float32) for seat, agent in enumerate(self.possible_agents)
+        }

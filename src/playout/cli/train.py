@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from playout.cli import flags
 from playout.learn.config import TRAITS
 from playout.learn.parts import REGISTRIES
-from playout.learn.training import carry_out, plan
+from playout.learn.runs import Run, carry_out, plan
+from playout.learn.seeds import Series, holds_seeds
 
 _Traits = dataclasses.make_dataclass("Traits", [(name, str | None) for name in TRAITS])
 
@@ -27,6 +28,8 @@ class Command:
     """ppo, actor_critic, vtrace, q_learning, alphazero, imitation or file.py:Name."""
     sampler: str | None = None
     """masked or file.py:Name."""
+    seeds: str | None = None
+    """Repeat the run for this many seeds, or for a list such as 0,1,2, and give the mean."""
     quiet: bool = False
     """Show no progress."""
 
@@ -36,15 +39,27 @@ def run(arguments: list[str]) -> int:
     command = flags.peek(Command, arguments)
     choices = {kind: getattr(command, kind) for kind in REGISTRIES}
     choices |= vars(flags.peek(_Traits, arguments))
-    planned = plan(game, command.out, command.resume, command.load, choices)
+    source = (game, command.out, command.resume, command.load, choices)
+    has_seeds = command.seeds is not None or (command.resume and holds_seeds(command.out))
+    series = Series(*source) if has_seeds else None
+    planned = plan(*source) if series is None else series.first
     names = {kind: part.name for kind, part in planned.draft.parts.items()}
     classes = {"command": Command, **planned.draft.classes}
     given = flags.parse(
         f"playout train {game}", classes, {**planned.draft.defaults, **names}, arguments
     )
     options = {name: given[name] for name in given if name not in dataclasses.asdict(command)}
-    result = carry_out(planned, options, quiet=command.quiet)
+    if series is None:
+        _report(carry_out(planned, options, quiet=command.quiet))
+    else:
+        result = series.carry_out(command.seeds, options, quiet=command.quiet)
+        for one in result.runs:
+            _report(one)
+        print(result)
+    return 0
+
+
+def _report(result: Run) -> None:
     print(f"Trained for {result.steps:,} steps in {result.seconds:.0f} s. Saved in {result.path}")
     if result.evaluation is not None:
         print(result.evaluation)
-    return 0

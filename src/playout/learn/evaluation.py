@@ -19,6 +19,7 @@ from playout.learn import trust
 from playout.learn.checkpoint import Checkpoint
 from playout.learn.machine import Machine
 from playout.learn.match import Match, Saving, Watcher, derive_seed, one_for_each_seat, play
+from playout.learn.parts import REGISTRIES
 from playout.learn.policy import Policy, stored_network
 from playout.learn.prediction import predict
 from playout.learn.round_robin import RoundRobin, named_apart, play_round_robin
@@ -97,7 +98,8 @@ def evaluate(
             actors[player.name] = policy
             continue
         lineup[place] = as_trained(game, place, player, source, options)
-        network = stored_network(source, model).to(find_device(machine.device))
+        is_ours = source is checkpoint or _may_need(source, checkpoint)
+        network = stored_network(source, model if is_ours else None).to(find_device(machine.device))
         actors[player.name] = Policy(network, sampler, derive_seed(match.seed, place))
     game = dataclasses.replace(game, players=lineup)
     if not isinstance(game, Go) or not game.list_file:
@@ -106,6 +108,12 @@ def evaluate(
     if not isinstance(judged, Policy) or saving.save_sgf is not None:
         raise PlayoutError("list_file judges the network of a run: it takes no policy or save_sgf.")
     return predict(game, judged.network, match, machine)
+
+
+def _may_need(source: Checkpoint, loaded: Checkpoint | None) -> bool:
+    """Whether `model` is meant for a player's own checkpoint too."""
+    name = source.config["model"]
+    return name not in REGISTRIES["model"] and (loaded is None or name == loaded.config["model"])
 
 
 def _game(cls: type, defaults: Mapping[str, Any], options: Mapping[str, Any], players: Any) -> Game:

@@ -18,12 +18,15 @@ from playout.learn import checkpoint
 from playout.learn.checkpoint import FORMAT, SUFFIX, Checkpoint
 
 RUNS = Path("runs")
+SEEDS = "seeds.json"
+"""Marks a folder that holds a run for each of several seeds."""
 _ENTRIES = (
     "config.json",
     f"checkpoints/*{SUFFIX}",
     "metrics.jsonl",
     "tensorboard",
     "evaluation.json",
+    SEEDS,
 )
 
 
@@ -144,6 +147,8 @@ def open_checkpoint(path: str | Path) -> Checkpoint:
     if not path.is_dir():
         return checkpoint.load(path)
     found = RunFolder(path).checkpoints()
+    if (path / SEEDS).exists():
+        raise PlayoutError(f"{path} holds a run for each of several seeds; name one of its seed-N.")
     if not found:
         raise PlayoutError(f"{path} is not a run's folder: it has no checkpoints/step-*{SUFFIX}.")
     try:

@@ -16,14 +16,13 @@ from playout.common.options import Range, Seed, checked
 from playout.games import registry
 from playout.games.registry import AnyGame
 from playout.learn.checkpoint import check_format
-from playout.learn.run_folder import RunFolder, open_checkpoint
+from playout.learn.run_folder import SEEDS, RunFolder, open_checkpoint
 from playout.learn.runs import Plan, Run, carry_out, plan
 
 Seeds = int | str | Sequence[int]
 """How many seeds, counted up from `seed`; or which, as a list or as text with commas."""
 
 MAX_SEEDS = 1000
-_RECORD = "seeds.json"
 _AVERAGED = ("win_rate", "mean_return", "mean_length", "top1", "top5")
 
 
@@ -85,11 +84,11 @@ class Series:
                 runs.append(carry_out(self._plan(seed), {**options, "seed": seed}, quiet=quiet))
             except Exception:
                 if not RunFolder(self._path(record["seeds"][0])).checkpoints():
-                    (self._folder.path / _RECORD).unlink()  # Nothing began, so the folder is free.
+                    (self._folder.path / SEEDS).unlink()  # Nothing began, so the folder is free.
                 raise
         summary = _summary(runs)
         figures = {name: dataclasses.asdict(spread) for name, spread in summary.items()}
-        self._folder.write_json(_RECORD, record | {"summary": figures})
+        self._folder.write_json(SEEDS, record | {"summary": figures})
         return Runs(self._folder.path, record["seeds"], runs, summary)
 
     def _begun(self, seeds: Seeds | None, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -103,7 +102,7 @@ class Series:
             "seeds": listed,
             "load": None if start is None else str(start.path.resolve()),
         }
-        self._folder.write_json(_RECORD, self._record)
+        self._folder.write_json(SEEDS, self._record)
         return self._record
 
     def _resumed(self, seeds: Seeds | None, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -133,18 +132,18 @@ class Series:
 
 
 def holds_seeds(out: str | Path | None) -> bool:
-    return out is not None and (RunFolder(out).path / _RECORD).exists()
+    return out is not None and (RunFolder(out).path / SEEDS).exists()
 
 
 def _read_record(folder: Path) -> dict[str, Any]:
     if not holds_seeds(folder):
         raise PlayoutError(f"{folder} holds no run of several seeds to resume.")
     try:
-        record = json.loads((folder / _RECORD).read_bytes())
-        check_format(folder / _RECORD, record["format"])
+        record = json.loads((folder / SEEDS).read_bytes())
+        check_format(folder / SEEDS, record["format"])
         return {"seeds": _listed(record["seeds"], 0, is_seed_given=False), "load": record["load"]}
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
-        raise PlayoutError(f"{folder / _RECORD} is damaged: {error!r}.") from error
+        raise PlayoutError(f"{folder / SEEDS} is damaged: {error!r}.") from error
 
 
 def _listed(seeds: Any, first: int, *, is_seed_given: bool) -> list[int]:

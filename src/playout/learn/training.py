@@ -1,58 +1,12 @@
-"""`train`: from options to a run folder and its closing evaluation."""
+"""`train`: one run, or one for each of several seeds."""
 
-import json
-import signal
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from playout.common.errors import PlayoutError
-from playout.games import registry
 from playout.games.registry import AnyGame
-from playout.learn import trust
-from playout.learn.checkpoint import Checkpoint
-from playout.learn.config import (
-    MAY_CHANGE_ON_RESUME,
-    TRAITS,
-    Draft,
-    RunConfig,
-    draft,
-    experience_of,
-)
-from playout.learn.evaluation import evaluate
-from playout.learn.match import Match
-from playout.learn.parts import REGISTRIES
-from playout.learn.prediction import check_held_out
-from playout.learn.progress import Display
-from playout.learn.results import Figures
-from playout.learn.run_folder import RunFolder, open_checkpoint
-from playout.learn.threads import torch_threads
-from playout.learn.trainer import Trainer
-from playout.records.corpus import NoPositions
-
-
-@dataclass(frozen=True)
-class Run:
-    path: Path
-    steps: int
-    seconds: float
-    evaluation: Figures | None
-
-    def __fspath__(self) -> str:
-        return str(self.path)
-
-
-@dataclass(frozen=True)
-class Plan:
-    """Where a run goes and what it starts from, before the user's options are applied."""
-
-    folder: RunFolder
-    resume: bool
-    checkpoint: Checkpoint | None
-    draft: Draft
+from playout.learn.config import TRAITS
+from playout.learn.runs import carry_out, plan
+from playout.learn.seeds import Seeds, Series, holds_seeds
 
 
 def train(
@@ -64,16 +18,20 @@ def train(
     model: str | type | None = None,
     method: str | type | None = None,
     sampler: str | type | None = None,
+    seeds: Seeds | None = None,
     quiet: bool = False,
     **options: Any,
-) -> Run:
+) -> Any:
     """Train on `game`, save the run in `out`, and evaluate it on fresh games.
+
+    The result is a Run; with `seeds`, it is Runs, which also has the means of their figures.
 
     Args:
         out: the run's folder; by default runs/GAME-N.
         resume: continue the run in `out` exactly where its newest checkpoint left off.
         load: start a new run from the weights of this run or checkpoint.
         model, method, sampler: a built-in name, `file.py:Name`, or the class itself.
+        seeds: repeat the run for this many seeds, or for these, each in out/seed-N.
         options: the flags of `playout train`: `minutes`, `steps`, `seed`, the game's, and so on.
     """
     choices = {
@@ -81,116 +39,6 @@ def train(
         "method": method,
         "sampler": sampler,
     } | {name: options.get(name) for name in TRAITS}
+    if seeds is not None or (resume and holds_seeds(out)):
+        return Series(game, out, resume, load, choices).carry_out(seeds, options, quiet=quiet)
     return carry_out(plan(game, out, resume, load, choices), options, quiet=quiet)
-
-
-def plan(
-    game: AnyGame,
-    out: str | Path | None,
-    resume: bool,
-    load: str | Path | None,
-    choices: Mapping[str, Any],
-) -> Plan:
-    if resume and load is not None:
-        raise PlayoutError("resume and load do not go together: a resumed run has its own weights.")
-    game_class = registry.class_of(game)
-    name = registry.name_of(game_class)
-    folder = RunFolder.default(name, resume=resume) if out is None else RunFolder(out)
-    source = folder.path if resume else load
-    if source is None:
-        return Plan(folder, False, None, draft(game, choices))
-    checkpoint = open_checkpoint(source)
-    checkpoint.check_class(game_class)
-    sections = tuple(checkpoint.config["options"]) if resume else ("game", "model", "recurrence")
-    return Plan(folder, resume, checkpoint, draft(game, choices, checkpoint.config, sections))
-
-
-def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) -> Run:
-    config, folder, checkpoint = plan.draft.complete(options), plan.folder, plan.checkpoint
-    if not plan.resume:
-        folder.check_unused()
-    elif checkpoint is not None:
-        _check_unchanged(config, checkpoint)
-    display = Display(quiet=quiet)
-    _vet_players(config, plan, options)
-    experience = experience_of(config.parts["method"])(config)
-    with experience.context as context, torch.random.fork_rng(devices=[]):
-        with torch_threads(config.machine.torch_threads):
-            trainer = Trainer(config, experience, display)
-        if checkpoint is not None:
-            checkpoint.check_role(config.game, context.params)
-            check_held_out(config.game, checkpoint)
-            if not plan.resume:
-                trainer.learner.start_from(checkpoint)
-            else:
-                trainer.resume(checkpoint)
-                if options.get("minutes") is not None:  # Minutes given now are further minutes.
-                    trainer.minutes = trainer.seconds / 60 + options["minutes"]
-                elif options.get("steps") is None:
-                    trainer.minutes = checkpoint.facts["progress"]["minutes"]
-        with folder.opened(resume=plan.resume):
-            display.say(f"Training {config.game.title} in {folder.path}")
-            try:
-                interruption = trainer.run(folder)
-            except Exception:
-                if not plan.resume and trainer.learner.steps == 0:
-                    folder.discard()
-                raise
-            if interruption is not None:
-                display.say(f"Stopped and saved. Continue with --resume --out {folder.path}")
-                if interruption == signal.SIGINT:
-                    raise KeyboardInterrupt
-                raise SystemExit(128 + interruption)
-            evaluation = _closing_evaluation(config, folder, display)
-    return Run(folder.path, trainer.learner.steps, trainer.seconds, evaluation)
-
-
-def _closing_evaluation(config: RunConfig, folder: RunFolder, display: Display) -> Figures | None:
-    """Judge the checkpoint as `playout eval` would, but always from the learner's side."""
-    if not config.budget.num_eval:
-        return None
-    game = config.game.without_curricula()
-    lineup = game.lineup()
-    what = "fresh games" if game.facts.needs_actions else "held-out positions"
-    display.say(f"Evaluating on {config.budget.num_eval:,} {what}")
-    side = next(one.name for one in lineup if one.needs_network) if len(lineup) > 1 else None
-    match = Match(num_eval=config.budget.num_eval, seed=config.training.seed, side=side)
-    options = vars(match) | vars(config.machine)
-    options |= {} if game.facts.needs_actions else {"split": "test"}
-    try:
-        evaluation = evaluate(game, folder.path, model=config.parts["model"].cls, **options)
-    except NoPositions:
-        display.say("No record is held out, so there is no evaluation.")
-        return None
-    folder.write_json("evaluation.json", dict(evaluation))
-    return evaluation
-
-
-def _vet_players(config: RunConfig, plan: Plan, given: Mapping[str, Any]) -> None:
-    if any(player.load for player in config.game.lineup()):
-        raise PlayoutError(
-            "A player's load key is for evaluation. To start from weights, use --load."
-        )
-    stored = {} if plan.checkpoint is None else plan.checkpoint.config["options"]
-    for section, flag in (("game", "players"), ("self_play", "rate_against")):
-        if section in config.sections:
-            players = getattr(config.sections[section], flag)
-            is_inherited = flag not in given and players == stored.get(section, {}).get(flag)
-            trust.vet_players(players or config.game.lineup(), flag, are_stored=is_inherited)
-
-
-def _check_unchanged(config: RunConfig, checkpoint: Checkpoint) -> None:
-    def flat(described: Mapping[str, Any]) -> dict[str, Any]:
-        names = {kind: described[kind].rpartition(":")[2] for kind in REGISTRIES}  # Files may move.
-        return names | {
-            k: v for section in described["options"].values() for k, v in section.items()
-        }
-
-    stored, wanted = flat(checkpoint.config), flat(json.loads(json.dumps(config.to_json())))
-    for name, value in wanted.items():
-        is_free = name in MAY_CHANGE_ON_RESUME or name in config.game.locations
-        if not is_free and stored.get(name, value) != value:
-            raise PlayoutError(
-                f"The run has {name}={stored[name]}, so it cannot be resumed with {name}={value}. "
-                "To start a new run from its weights, use --load."
-            )

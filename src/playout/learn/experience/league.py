@@ -97,10 +97,13 @@ class League:
             self._seated(game, player.without({WEIGHT}).replace(name=label))
             for player, label in zip(named, labels, strict=True)
         ]
+        if self._options.league and (judge := lineup[self._seat]).load:
+            as_trained(game, self._seat, judge, open_checkpoint(judge.load))  # Not only at the end.
         self._fixed = len(self._opponents)
         self._opponents += self._past_selves(game)
         self._check(game)
         self.game = dataclasses.replace(game, players=self._lineup(self._opponents[0]))
+        """With the first opponent, which the context is opened with."""
         self._copies = 0  # Of the learner, made so far.
         self._results = np.zeros((len(self._opponents), 2))  # Recent wins and games.
 
@@ -130,7 +133,7 @@ class League:
         due = self._learner.steps // self._options.past_steps + 1
         if self._options.past_versions and self._copies < due:
             self._keep_a_copy()
-            self._copies = max(self._copies + 1, due if self._is_full else 0)
+            self._copies += 1
         if len(self._opponents) > 1:
             self._draw_opponents()
 
@@ -180,15 +183,17 @@ class League:
             )
         if not sum(self._weights) + self._options.past_weight * self._options.past_versions:
             raise PlayoutError("Every opponent of the league has the weight 0.")
-        first = {game.role_of(self._seat, one) for one in (self.learner, self._opponents[0])}
+        roles.add(game.role_of(self._seat, self._opponents[0]))
         for one in self._opponents:
             game.lineup(self._lineup(one))
-            if one.needs_network and game.role_of(self._seat, one) not in roles:
-                if one is self._opponents[0] and len(first) > 1:
-                    continue
+            role = game.role_of(self._seat, one)
+            is_like_learner = role == game.role_of(self._seat, self.learner)
+            if role not in roles or (
+                one.load and one != self._opponents[0] and not is_like_learner
+            ):
                 raise PlayoutError(
-                    f"The opponent '{one}' sees or acts otherwise than the learner. Only the first "
-                    "of league may."
+                    f"The opponent '{one}' sees or acts otherwise than the learner, as only the "
+                    "first of league may."
                 )
 
     def _policy(self, network: Any) -> Policy:
@@ -198,10 +203,6 @@ class League:
     def _lineup(self, opponent: Player, turn: int = 0) -> tuple[Player, Player]:
         return (self.learner, opponent) if self._seat != turn else (opponent, self.learner)
 
-    @property
-    def _is_full(self) -> bool:
-        return self._copies >= self._options.past_versions
-
     def _keep_a_copy(self) -> None:
         """The first place has the latest copy. The one that it had may go on in another place.
 
@@ -209,7 +210,8 @@ class League:
         """
         places = [self._policies[one.name].network for one in self._opponents[self._fixed :]]
         rng = np.random.default_rng([self._seed, _KEPT, self._copies])
-        place = int(rng.integers(1, self._copies + 1)) if self._is_full else self._copies
+        is_full = self._copies >= len(places)
+        place = int(rng.integers(1, self._copies + 1)) if is_full else self._copies
         if 0 < place < len(places):
             places[place].load_state_dict(places[0].state_dict())
             self._results[self._fixed + place] = self._results[self._fixed]

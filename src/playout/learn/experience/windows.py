@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
 from playout.batching.life_log import LIFE_INPUTS, LifeLog
+from playout.batching.store import under, within
 from playout.common.errors import PlayoutError
 from playout.games.layout import Continuous
 from playout.games.players import AI_NN
 from playout.learn.experience import Experience
+from playout.learn.experience.league import League, LeagueOptions
 from playout.learn.learner import Learner
 from playout.learn.match import rotate_seats
 from playout.learn.network import each
@@ -21,10 +24,16 @@ _WORTH_TWO_COHORTS = 128
 
 
 class Windows(Experience):
+    sections: ClassVar[Mapping[str, type]] = {"league": LeagueOptions}
+
     def _open(self) -> GameContext:
         game, options = self.config.game.for_training(), self.config.training
+        self._league = (
+            League(self.config, game, self.tally) if League.is_wanted(self.config) else None
+        )
+        game = game if self._league is None else self._league.game
         lineup, method = game.lineup(), self.config.parts["method"]
-        learners = [player for player in lineup if player.type == AI_NN]
+        learners = [player for player in lineup if player.type == AI_NN and not player.load]
         if not learners:
             raise PlayoutError(f"Training needs a player of type {AI_NN}; players has none.")
         if any(chosen_policy(player) is not None for player in learners):
@@ -41,10 +50,15 @@ class Windows(Experience):
         actor_size = streams if streams < _WORTH_TWO_COHORTS else math.ceil(streams / 2)
         seen = [*extras.policy_inputs, *(LIFE_INPUTS if game.facts.populations else ())]
         replies = ["a", "pi", "V", "rv", *extras.stored_replies]
+        self._player, name = learners[0], None if self._league is None else learners[0].name
+        train_size = options.batchsize or streams
         groups = {
-            "actor": Group(batchsize=actor_size, input=seen, reply=replies),
-            "train": Group(batchsize=options.batchsize or streams, T=options.T, input=inputs),
+            "actor": Group(batchsize=actor_size, input=seen, reply=replies, player=name),
+            "train": Group(batchsize=train_size, T=options.T, input=inputs, player=name),
         }
+        if self._league is not None:
+            groups |= self._league.groups(actor_size, tuple(seen))
+            return self._context(game, groups, cohorts=1 if actor_size == streams else 2)
         context = self._context(game, groups)
         rotate_seats(context)
         return context
@@ -54,7 +68,9 @@ class Windows(Experience):
         is_greedy = getattr(self.config.sections["sampler"], "greedy", False)
         if is_greedy and isinstance(context.params.action, Continuous):
             raise PlayoutError("greedy and continuous actions do not go together in training.")
-        self._watched = next(n for n, player in enumerate(context.players) if player.type == AI_NN)
+        self._watched = context.players.index(self._player)
+        if self._league is not None:
+            self._league.connect(context, learner)
         context.reg_callback("train", self._learn)
         self._lives = LifeLog(context, self._count) if context.game.facts.populations else None
         if self._lives is None:
@@ -64,9 +80,12 @@ class Windows(Experience):
             context.reg_callback("actor", self._lives.watching(learner.act))
 
     def state(self) -> dict[str, np.ndarray]:
-        return {} if self._lives is None else {"lives": self._lives.totals}
+        league = {} if self._league is None else under("league.", self._league.state())
+        return league if self._lives is None else {"lives": self._lives.totals}
 
     def load_state(self, state: Mapping[str, np.ndarray]) -> None:
+        if self._league is not None:
+            self._league.load_state(within("league.", state))
         if self._lives is not None and "lives" in state:
             self._lives.totals[:] = state["lives"]
 
@@ -75,6 +94,8 @@ class Windows(Experience):
         seen = each(batch["s"], lambda s: s[:-1].flatten(0, 1))
         steps = (self.config.training.T - 1) * batch.size
         self.tally.add_all(self._learner.update(batch, seen, steps))
+        if self._league is not None:
+            self._league.after_update()
 
     def _count(self, episodes: np.ndarray) -> None:
         own = episodes[episodes["player"] == self._watched]

@@ -1,6 +1,7 @@
 """A network's work on the few rows of a table that are in use."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,23 @@ from playout.learn.models.heads import linear
 from playout.learn.models.vectors import Standardise
 
 _POOL_SHARE = 0.25  # What one row adds to its table's sum.
+
+
+class Embedded(NamedTuple):
+    """The M rows in use of N tables."""
+
+    shape: torch.Size  # [N, slots]
+    places: Tensor  # [M] in the flattened tables
+    values: Tensor  # [M, width]
+
+    @property
+    def tables(self) -> Tensor:
+        return self.places // self.shape[1]
+
+    def pooled(self) -> Tensor:
+        """Return the [N, width] sums of each table's rows."""
+        sums = self.values.new_zeros(self.shape[0], self.values.shape[1])
+        return sums.index_add_(0, self.tables, self.values, alpha=_POOL_SHARE)
 
 
 class Rows(nn.Module):
@@ -22,22 +40,16 @@ class Rows(nn.Module):
         self.mix = linear(width, width, math.sqrt(2))
         self.score = linear(width, scores, 0.01)
 
-    def forward(self, table: Tensor) -> tuple[Tensor, Tensor]:
-        """Return where the M rows in use lie in the flattened table, and their [M, width]."""
+    def forward(self, table: Tensor) -> Embedded:
         places, rows = _in_use(table)
-        return places, self.embed(self.standardise(rows)).relu_()
+        return Embedded(table.shape[:2], places, self.embed(self.standardise(rows)).relu_())
 
-    def pooled(self, table: Tensor, places: Tensor, embedded: Tensor) -> Tensor:
-        """Return the [N, width] sums of each table's rows."""
-        sums = embedded.new_zeros(len(table), embedded.shape[1])
-        return sums.index_add(0, places // table.shape[1], embedded, alpha=_POOL_SHARE)
-
-    def scores(self, table: Tensor, places: Tensor, embedded: Tensor, context: Tensor) -> Tensor:
+    def scores(self, rows: Embedded, context: Tensor) -> Tensor:
         """Return [N, slots, scores], given a [N, context] for each table; 0 for unused rows."""
-        shared = self.context(context).index_select(0, places // table.shape[1])
-        found = self.score((self.mix(embedded) + shared).relu_())
-        blank = found.new_zeros(table.shape[0] * table.shape[1], found.shape[1])
-        return blank.index_copy(0, places, found).unflatten(0, table.shape[:2])
+        shared = self.context(context).index_select(0, rows.tables)
+        found = self.score((self.mix(rows.values) + shared).relu_())
+        blank = found.new_zeros(rows.shape.numel(), found.shape[1])
+        return blank.index_copy_(0, rows.places, found).unflatten(0, rows.shape)
 
     def update(self, table: Tensor) -> None:
         _, rows = _in_use(table)

@@ -48,7 +48,7 @@ class SitesNet(nn.Module):
 
     def forward(self, s: Any) -> tuple[Tensor, Tensor]:
         hidden, sites = self.trunk(self.standardise(s["world"])), s["sites"]
-        return self.sites.scores(sites, *self.sites(sites), hidden).squeeze(2), self.value(hidden)
+        return self.sites.scores(self.sites(sites), hidden).squeeze(2), self.value(hidden)
 
     def after_update(self, s: Any) -> None:
         self.standardise.update(s["world"])

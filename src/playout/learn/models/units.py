@@ -58,14 +58,10 @@ class UnitsNet(nn.Module):
     def forward(self, s: Any) -> tuple[Tensor, Tensor]:
         units, targets = s["units"], s["targets"]
         own, theirs = self.units(units), self.targets(targets)
-        seen = (
-            self.standardise(s["world"].flatten(1)),
-            self.units.pooled(units, *own),
-            self.targets.pooled(targets, *theirs),
-        )
+        seen = (self.standardise(s["world"].flatten(1)), own.pooled(), theirs.pooled())
         hidden, count = self.trunk(torch.cat(seen, 1)), self._commands
-        verbs = self.units.scores(units, *own, hidden).unflatten(2, (count, -1)).transpose(1, 2)
-        aims = self.targets.scores(targets, *theirs, hidden).transpose(1, 2)
+        verbs = self.units.scores(own, hidden).unflatten(2, (count, -1)).transpose(1, 2)
+        aims = self.targets.scores(theirs, hidden).transpose(1, 2)
         nothing, x, y, pull = self.others(hidden).unflatten(1, (count, -1)).split(_OTHER_OUTPUTS, 2)
         home = SIZE * units[:, 0, unit_rows.X : unit_rows.Y + 1, None, None]
         from_home = (self.lines - home).abs() / _CELLS_PER_LOGIT
