@@ -9,6 +9,9 @@ from playout.games.layout import Action, Continuous, Discrete
 
 _MASKED = -1e30
 """Finite, so that a row without a legal action, and 0 times its log, make no NaN."""
+_LEAST_LOG = -80.0
+"""`exp` and `log` are kept above this, as they are ten times slower where they underflow."""
+_LEAST = math.exp(_LEAST_LOG)
 
 
 class Categorical:
@@ -24,11 +27,11 @@ class Categorical:
 
     @classmethod
     def from_pi(cls, action: Discrete, pi: Tensor) -> "Categorical":
-        return cls(action, pi.log().clamp(min=_MASKED))
+        return cls(action, pi.clamp(min=_LEAST).log().masked_fill(pi == 0, _MASKED))
 
     @property
     def pi(self) -> Tensor:
-        return self.log_pi.exp()
+        return torch.threshold(self.log_pi.clamp(min=_LEAST_LOG).exp(), 2 * _LEAST, 0.0)
 
     def log_probs(self, action: Tensor) -> Tensor:
         """Return [..., choices]: the log-probability of each choice of `action`."""
