@@ -18,7 +18,7 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     ({"game": "minirts", "method": "ppo", "model": "mlp"}, _PPO),
     ({"game": "minirts", "method": "vtrace", "model": "mlp"}, _VTRACE),
     ({"game": "minirts", "method": "q_learning", "model": "mlp"}, _Q_LEARNING),
-    ({"game": "capture_flag"}, _RUN | {"minutes": 10.0, "num_eval": 2000}),
+    ({"game": "capture_flag"}, _RUN | {"minutes": 10.0, "num_eval": 2000, "time_penalty": 3e-4}),
     ({"game": "capture_flag", "method": "ppo", "model": "mlp"}, _PPO | {"discount": 0.98}),
     ({"game": "tower_defense"}, _RUN | {"minutes": 10.0, "num_eval": 2000}),
     ({"game": "tower_defense", "observation": "features"}, {"model": "sites"}),
