@@ -14,6 +14,7 @@ _MOST_ROWS = 1024
 def planning_groups(player: Player, actor: Any) -> dict[str, tuple[Group, Callback]]:
     """Return each group by name, with the method of `actor` that is named after its service."""
     if isinstance(actor, Policy):
+        actor.check_searchable()
         actor.network.require_forward_model(AI_REDUCED_MCTS)
     groups = {}
     for service in player.services:

@@ -72,12 +72,13 @@ class Policy:
     @torch.no_grad()
     def value_leaves(self, batch: Mapping[str, Any]) -> dict[str, Tensor]:
         """Return the network's own `pi` and `V`, for a group that values a search's leaves."""
-        self.network.refuse_memory("a search")
+        self.check_searchable()
         return _as_leaves(self.network(*self._tensors(batch)))
 
     @torch.no_grad()
     def reduced_project(self, batch: Mapping[str, Any]) -> dict[str, Tensor]:
         """This and the next two answer the groups of the same names, for AI_REDUCED_MCTS."""
+        self.check_searchable()
         self.network.require_forward_model(AI_REDUCED_MCTS)
         return {"reduced_s": self.network.model.encode(each(batch["s"], self._placed))}
 
@@ -92,6 +93,11 @@ class Policy:
         everything = latent.new_ones(len(latent), self.params.num_action)
         legal = self._placed(batch.get("legal", everything)).bool()
         return _as_leaves(self.network.decide(latent, legal))
+
+    def check_searchable(self) -> None:
+        self.network.refuse_memory("a search")
+        if self._line is not None:
+            raise PlayoutError("delay_T and a search do not go together: it would see the present.")
 
     def state_dict(self) -> dict[str, np.ndarray]:
         """Return a copy of all that changes between calls: the random stream, and any memory."""
