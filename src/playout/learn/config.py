@@ -1,5 +1,6 @@
 """A run's configuration: one flat set of options, dealt out to the game, trainer and parts."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -112,7 +113,7 @@ class RunConfig:
     def training(self) -> Training:
         return self.sections["training"]
 
-    @property
+    @functools.cached_property
     def extras(self) -> Extras:
         method = self.parts["method"].instance(self.sections["method"])
         return Extras.of(self.parts["model"].cls, method, self.sections["recurrence"])

@@ -163,9 +163,12 @@ def _round_robin(
     for place in waiting if checkpoint is not None else ():
         players[place] = players[place].replace(load=checkpoint.path)  # type: ignore[union-attr]
     # Each flag goes to the matches that have a player for it; if none has, the first says so.
-    for_type = {AI_MCTS: option_types(SearchOptions), AI_NN: option_types(MaskedSampler)}
     for_type = {
-        kind: names for kind, names in for_type.items() if any(p.type == kind for p in players)
+        SEARCHERS: option_types(SearchOptions),
+        (AI_NN,): option_types(MaskedSampler) | option_types(Delay),
+    }
+    for_type = {
+        kinds: names for kinds, names in for_type.items() if any(p.type in kinds for p in players)
     }
 
     def play_pair(first: Player, second: Player, number: int, **changes: Any) -> Any:
@@ -175,7 +178,7 @@ def _round_robin(
                 f"A round robin needs a winner and two seats that are alike; {game.title} has not."
             )
         unused = [
-            names for kind, names in for_type.items() if kind not in (first.type, second.type)
+            names for kinds, names in for_type.items() if not {first.type, second.type} & {*kinds}
         ]
         given = {
             name: value

@@ -140,7 +140,7 @@ def _group(game: Game, player: Player, actor: Actor, slots: int) -> Group:
             size, inputs = size * game.facts.seats, [*inputs, *LIFE_INPUTS]
         return Group(batchsize=size, input=inputs, reply=["a"], player=player.name)
     if isinstance(actor, Policy):
-        actor.network.refuse_memory("a search")
+        actor.check_searchable()
     size = min(slots * options_of(player).leaves_at_once, _MOST_LEAVES)
     return Group(batchsize=size, reply=["pi", "V"], player=player.name)
 

@@ -49,7 +49,7 @@ class RoundRobin(Figures):
             elo = f"{self.elo[row]:+5.0f} ({low:+.0f} to {high:+.0f})"
             lines.append(f"{self.names[row]:{first}}{cells}  {elo}")
         lines += ["", *(self.players[one] for one in order)]
-        protocol = self.matches[0]["protocol"]
+        protocol = {name: one for match in self.matches for name, one in match["protocol"].items()}
         lines += [", ".join(f"{name}={value}" for name, value in protocol.items())] * bool(protocol)
         if repeats := sum(match["duplicates"] for match in self.matches):
             lines.append(f"{repeats:,} games repeated another exactly")

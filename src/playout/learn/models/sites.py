@@ -47,7 +47,12 @@ class SitesNet(nn.Module):
         nn.init.constant_(self.sites.score.bias, _HEAD_START)  # type: ignore[arg-type]
 
     def forward(self, s: Any) -> tuple[Tensor, Tensor]:
-        hidden, sites = self.trunk(self.standardise(s["world"])), s["sites"]
+        return self.decide(*self.encode(s))
+
+    def encode(self, s: Any) -> tuple[Tensor, Tensor]:
+        return self.trunk(self.standardise(s["world"])), s["sites"]
+
+    def decide(self, hidden: Tensor, sites: Tensor) -> tuple[Tensor, Tensor]:
         return self.sites.scores(self.sites(sites), hidden).squeeze(2), self.value(hidden)
 
     def after_update(self, s: Any) -> None:

@@ -56,10 +56,16 @@ class UnitsNet(nn.Module):
         self.register_buffer("lines", torch.arange(SIZE).float(), persistent=False)
 
     def forward(self, s: Any) -> tuple[Tensor, Tensor]:
+        return self.decide(*self.encode(s))
+
+    def encode(self, s: Any) -> tuple[Tensor, Any, Any, Tensor]:
         units, targets = s["units"], s["targets"]
         own, theirs = self.units(units), self.targets(targets)
         seen = (self.standardise(s["world"].flatten(1)), own.pooled(), theirs.pooled())
-        hidden, count = self.trunk(torch.cat(seen, 1)), self._commands
+        return self.trunk(torch.cat(seen, 1)), own, theirs, units
+
+    def decide(self, hidden: Tensor, own: Any, theirs: Any, units: Tensor) -> tuple[Tensor, Tensor]:
+        count = self._commands
         verbs = self.units.scores(own, hidden).unflatten(2, (count, -1)).transpose(1, 2)
         aims = self.targets.scores(theirs, hidden).transpose(1, 2)
         nothing, x, y, pull = self.others(hidden).unflatten(1, (count, -1)).split(_OTHER_OUTPUTS, 2)
