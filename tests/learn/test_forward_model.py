@@ -239,6 +239,14 @@ def test_a_delayed_policy_plays_from_its_own_lifes_old_observation(baseline):
     assert len(lives) > 20 and max(map(len, lives.values())) > 5
 
 
+def test_a_round_robin_delays_its_networks_and_says_so(tmp_path):
+    run = playout.train("connect_four", out=tmp_path, method="forward", steps=0, **SMALL)
+    players = "type=AI_RANDOM;type=AI_RANDOM;type=AI_NN"
+    table = playout.evaluate("connect_four", run, players=players, num_eval=4, delay_T=2)
+    assert [match["protocol"].get("delay_T") for match in table.matches] == [None, 2, 2]
+    assert "delay_T=2" in str(table)
+
+
 def test_stopping_and_resuming_a_forward_model_equals_one_run(tmp_path):
     options = SMALL | FIXED | {"h_smooth": True, "contrastive_V": True}
     whole = playout.train("cartpole", out=tmp_path / "whole", steps=1024, **options)
@@ -324,5 +332,7 @@ def test_delays_and_fixed_policies_that_cannot_be_served_are_refused(tmp_path):
         playout.evaluate("cartpole", policy=lambda batch: {"a": 0}, delay_T=1)
     with pytest.raises(PlayoutError, match="recurrent network and delay_T"):
         playout.load_policy(trained("a", recurrent=True), delay_T=1, delay_baseline=True)
+    with pytest.raises(PlayoutError, match="delay_T and a search"):
+        playout.load_policy(trained("d", method="forward"), delay_T=1).value_leaves({})
     with pytest.raises(PlayoutError, match="fixed policy and load="):
         trained("c", method="forward", load=trained("b", method="q_learning"))

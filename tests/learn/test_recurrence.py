@@ -164,8 +164,9 @@ def test_each_window_unrolls_to_what_was_played_and_each_life_starts_blank(game)
     [
         ("connect_four", {"players": "type=AI_NN", "minibatch": 64}),
         (Pond(), {"method": "actor_critic", "batchsize": 5, "freq_update": 3}),
+        ("connect_four", {"method": "q_learning", "past_versions": 2, "past_steps": 300}),
     ],
-    ids=["ppo", "births"],
+    ids=["ppo", "births", "league"],
 )
 def test_stopping_and_resuming_keeps_every_hidden_state(game, options, tmp_path):
     options = SMALL | options | {"recurrent": True, "recurrent_width": 8, "width": 16}
@@ -246,6 +247,27 @@ def test_each_trunk_takes_memory_and_a_forward_model(model):
     latent = network.encode(s, legal)
     torch.testing.assert_close(network.decide(latent, legal).value, network(s, legal).value)
     assert network.transition(latent, torch.arange(4) % 3).shape == latent.shape
+
+
+@pytest.mark.parametrize(
+    ("game", "options"),
+    [
+        ("minirts", {"players": "type=AI_NN,fs=50,backup=AI_SIMPLE,start=500;type=AI_SIMPLE"}),
+        ("minirts", {"max_unit_cmd": 1, "method": "vtrace"}),
+        ("tower_defense", {}),
+    ],
+    ids=["after an opening", "units", "sites"],
+)
+def test_memory_serves_the_rts_games(game, options, tmp_path):
+    options = SMALL | options | {"num_games": 4, "num_eval": 2, "max_tick": 1000}
+    assert playout.train(game, out=tmp_path, recurrent=True, steps=200, **options).evaluation
+
+
+def test_a_frozen_opponent_keeps_its_own_memory(tmp_path):
+    frozen = playout.train("connect_four", out=tmp_path / "a", recurrent=True, steps=0, **SMALL)
+    options = SMALL | {"players": f"type=AI_NN;type=AI_NN,load={frozen.path}", "num_eval": 4}
+    run = playout.train("connect_four", out=tmp_path / "b", method="vtrace", steps=500, **options)
+    assert run.evaluation.games == 4
 
 
 def test_the_entity_model_remembers_in_the_survival_world(tmp_path):
