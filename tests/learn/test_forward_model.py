@@ -304,7 +304,6 @@ AC = {"method": "actor_critic"}
         ("cartpole", AC | {"h_smooth": True, "recurrent": True}, "recurrent and h_smooth"),
         ("cartpole", {"method": "forward", "recurrent": True}, "recurrent and the method forward"),
         ("cartpole", {"model": "elf", "unit_planes": 2}, "unit_planes needs model_no_spatial"),
-        ("mmo", {"method": "forward", "num_games": 1}, "forward model and the model EntityNet"),
         (
             Aim(continuous=True),
             AC | {"h_smooth": True, "contrastive_V": True},

@@ -250,17 +250,27 @@ def test_each_trunk_takes_memory_and_a_forward_model(model):
 
 
 @pytest.mark.parametrize(
-    ("game", "options"),
-    [
-        ("minirts", {"players": "type=AI_NN,fs=50,backup=AI_SIMPLE,start=500;type=AI_SIMPLE"}),
-        ("minirts", {"max_unit_cmd": 1, "method": "vtrace"}),
-        ("tower_defense", {}),
-    ],
-    ids=["after an opening", "units", "sites"],
+    ("model", "game"),
+    [("units", playout.make("minirts", max_unit_cmd=1)), ("sites", playout.make("tower_defense"))],
+    ids=["units", "sites"],
 )
-def test_memory_serves_the_rts_games(game, options, tmp_path):
-    options = SMALL | options | {"num_games": 4, "num_eval": 2, "max_tick": 1000}
-    assert playout.train(game, out=tmp_path, recurrent=True, steps=200, **options).evaluation
+def test_models_that_choose_among_objects_take_memory_but_no_forward_model(model, game):
+    params, part = (
+        Params.of(game, game.role_of(0, game.lineup()[0])),
+        Part.named_by_user("model", model),
+    )
+    network = part.network(params, part.options_class(), Extras(recurrent=True))
+    s, legal = blank_observations(params.observation, 2), torch.ones(2, params.num_action) > 0
+    values = network.recall(s, legal, torch.eye(2, 64), torch.zeros(1, 2, dtype=bool))[0].value
+    assert values[0] != values[1]
+    with pytest.raises(PlayoutError, match="forward model and the model"):
+        part.network(params, part.options_class(), Extras(forward_model=True))
+
+
+def test_memory_begins_where_a_scripted_opening_hands_over(tmp_path):
+    players = "type=AI_NN,fs=50,backup=AI_SIMPLE,start=500;type=AI_SIMPLE,fs=20"
+    options = SMALL | {"players": players, "num_games": 4, "num_eval": 2, "max_tick": 1000}
+    assert playout.train("minirts", out=tmp_path, recurrent=True, steps=200, **options).evaluation
 
 
 def test_a_frozen_opponent_keeps_its_own_memory(tmp_path):
