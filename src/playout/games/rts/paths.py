@@ -57,7 +57,7 @@ def survey(state: Record, scratch: Record, goal: int) -> None:
             is_new = is_on_map(column, row) and state.steps_to_goal[neighbour] == CELLS
             if is_new and not is_wall(state, column, row):
                 state.steps_to_goal[neighbour] = state.steps_to_goal[cell] + 1
-                scratch.frontier[reached] = neighbour
+                state.onward[neighbour], scratch.frontier[reached] = cell, neighbour
                 reached += 1
 
 
@@ -145,7 +145,11 @@ def find_route(state: Record, scratch: Record, mover: int, x: float, y: float) -
     while waiting:
         cell = CELLS - 1 - pop_least(scratch.frontier, waiting) % CELLS
         waiting -= 1
-        if cell == goal or (in_maze and is_round_a_bend(state, scratch, mover, start, cell)):
+        if in_maze and not state.is_open_ground[cell]:
+            cell = follow_corridor(state, scratch, mover, start, cell)
+            if cell == NO_ROUTE or not state.is_open_ground[cell]:
+                return cell
+        if cell == goal:
             return cell
         distance = scratch.distance[cell] + 1
         for right, down in NEIGHBOURS:
@@ -157,11 +161,28 @@ def find_route(state: Record, scratch: Record, mover: int, x: float, y: float) -
             if is_reached and scratch.distance[neighbour] <= distance:
                 continue
             if neighbour != goal and is_obstacle(state, scratch, mover, column, row):
+                if in_maze and not state.is_open_ground[neighbour]:
+                    return NO_ROUTE  # It is the only way out.
                 continue
             scratch.came_from[neighbour], scratch.distance[neighbour] = cell, distance
             push(scratch.frontier, waiting, priority(state, neighbour, distance, goal))
             waiting += 1
     return NO_ROUTE
+
+
+@rule(inline=True)
+def follow_corridor(state: Record, scratch: Record, mover: int, start: int, cell: int) -> int:
+    """Return where it reaches the goal or open ground, or goes out of sight; or NO_ROUTE."""
+    while state.steps_to_goal[cell] > 0 and not state.is_open_ground[cell]:
+        if is_round_a_bend(state, scratch, mover, start, cell):
+            break
+        onward = state.onward[cell]
+        is_goal = state.steps_to_goal[onward] == 0
+        if not is_goal and is_obstacle(state, scratch, mover, onward % SIZE, onward // SIZE):
+            return NO_ROUTE
+        scratch.came_from[onward], scratch.distance[onward] = cell, scratch.distance[cell] + 1
+        cell = onward
+    return cell
 
 
 @rule(inline=True)
@@ -175,7 +196,7 @@ def leads_astray(state: Record, cell: int, neighbour: int) -> bool:
 def is_round_a_bend(state: Record, scratch: Record, mover: int, start: int, cell: int) -> bool:
     """Whether a corridor has turned so far that no later cell of it can be seen from the mover."""
     across, down = abs(cell % SIZE - start % SIZE), abs(cell // SIZE - start // SIZE)
-    if min(across, down) < 2 or state.is_open_ground[cell]:
+    if min(across, down) < 2:
         return False
     x, y = centre_of(cell)
     return not (state.is_open_ground[start] and is_clear_line(state, scratch, mover, x, y))

@@ -127,6 +127,7 @@ def world_fields(
         "projectiles": (PROJECTILE, max_projectiles),
         # For a maze with one goal; see `paths.survey`.
         "steps_to_goal": ("i2", maze_cells),
+        "onward": ("i2", maze_cells),  # A neighbour that is a step nearer.
         "is_open_ground": ("?", maze_cells),
         "shared_routes": (ROUTE, maze_cells),
     }

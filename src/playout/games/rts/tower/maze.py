@@ -54,16 +54,5 @@ def mark_route(state: Record) -> None:
     cell = (SQUARE + 1) * (SIZE + 1)
     while cell != BASE_CELL:
         state.is_on_route[cell] = True
-        cell = onward(state, cell)
+        cell = state.onward[cell]
     state.is_on_route[cell] = True
-
-
-@rule(inline=True)
-def onward(state: Record, cell: int) -> int:
-    """Return a neighbour that is one step nearer to the base, or else the cell itself."""
-    for right, down in NEIGHBOURS:
-        column, row = cell % SIZE + right, cell // SIZE + down
-        neighbour = row * SIZE + column
-        if is_on_map(column, row) and state.steps_to_goal[neighbour] < state.steps_to_goal[cell]:
-            return neighbour
-    return cell
