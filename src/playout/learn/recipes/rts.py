@@ -11,7 +11,7 @@ _PPO = {
     "entropy_ratio": 0.02,
 }
 _VTRACE = _PPO | {"lr": 6e-3, "trace_lambda": 0.9, "entropy_ratio": 0.005}
-_Q_LEARNING = _PPO | {"lr": 3e-3}
+_Q_LEARNING = _PPO | {"lr": 1e-3}
 
 RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     ({"game": "minirts"}, _RUN),
