@@ -206,5 +206,7 @@ def test_eval_plans_in_the_forward_model_of_a_run(cli, tmp_path):
     assert code == 2 and "AI_REDUCED_MCTS and this network do not go together" in error
     with pytest.raises(PlayoutError, match="it has no method reduced_project"):
         playout.evaluate("cartpole", policy=lambda batch: {}, players=PLANNER)
+    with pytest.raises(PlayoutError, match="AI_REDUCED_MCTS would lack a forward model"):
+        playout.train("cartpole", out=tmp_path / "no", method="alphazero", players=PLANNER)
     with pytest.raises(PlayoutError, match="greedy and epsilon do not act on a search"):
         playout.evaluate("cartpole", run, players=PLANNER, greedy=True)
