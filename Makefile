@@ -21,6 +21,7 @@ wheel-test: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/minirts.py
+	$(BIN)/python benchmarks/rts_games.py
 	$(BIN)/python benchmarks/cartpole.py
 	$(BIN)/python benchmarks/mmo.py
 	$(BIN)/python benchmarks/python_games.py

@@ -130,6 +130,9 @@ def test_deaths_within_a_tick_of_each_other_give_one_revival(apart, revived):
     scene.order(killers[1], Order.ATTACK, victims[1])
     scene.play(120)
     assert len(scene.athletes(0)) == revived
+    for side, team in enumerate(("own", "enemy")):
+        seen = scene.observed(side).view(observations.LAYOUT)[0][team]
+        assert seen["unrevived"] == approx((2 - revived) / 5) and seen["deaths"][4] == 2
 
 
 def test_the_escort_attacks_whoever_last_hurt_the_carrier():
@@ -160,6 +163,15 @@ def test_rewards_follow_points_and_else_the_carrier_that_is_seen(side):
     assert scene.state.seats[1 - side].reward == 0  # It sees nothing of this.
     assert reward_after(lambda: scene.state.score.__setitem__(1 - side, 1)) == approx(-0.2)
     assert scene.state.seats[1 - side].reward == approx(0.2)
+
+
+def test_a_stall_is_charged_only_after_400_ticks():
+    scene, rewards = Pitch(stall_penalty=0.001), []
+    scene.carrier(9, 4)
+    for _ in range(9):
+        scene.step()
+        rewards.append(scene.state.seats[1].reward)
+    assert rewards == approx([0] * 8 + [-0.05])
 
 
 def test_the_planes_show_visible_units_and_the_own_score():
@@ -195,6 +207,7 @@ def test_the_features_are_the_same_from_either_side():
         scene.carrier(x(6), 4, side, hp=30)
         scene.add(Kind.ATHLETE, x(7), 5, 1 - side), scene.add(Kind.ATHLETE, x(4), 8, side)
         views.append(scene.observed(side))
+    views[1].view(observations.LAYOUT)["seat"] -= 1
     assert views[0] == approx(views[1], abs=1e-6)
     assert views[0].view(observations.LAYOUT)["own"]["carrier_hp"] == approx(0.3)
 

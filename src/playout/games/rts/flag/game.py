@@ -28,13 +28,13 @@ class CaptureFlag(EvenRTSGame):
     """The two players, split by ';'. Keys: type, fs, fow, name, load, backup, start, decay."""
     handicap_level: Annotated[int, Range(-4, 20)] = 0
     """The first player's first team has its speed, attack and health scaled by 1 + this / 5."""
-    time_penalty: NonNegative = 0.0
-    """A cost for each tick, without which a learner that is behind stalls the game to a draw."""
+    stall_penalty: NonNegative = 0.0
+    """A cost for each tick beyond 400 that one athlete holds the flag, whoever's it is."""
 
     unit_types = UNIT_TYPES
     vocabulary = strategy.VOCABULARY
     learner_alias = "AI_FLAG_NN"
-    curricula = ("time_penalty",)
+    curricula = ("stall_penalty",)
     quoted = ("units", "handicap_level", *curricula)
     search_defaults = "see_hidden=true,opponent=AI_FLAG_SIMPLE,simulations=100"
 
@@ -48,7 +48,7 @@ class CaptureFlag(EvenRTSGame):
             RULEBOOK,
             STATE_FIELDS,
             CONFIG,
-            {"handicap_level": self.handicap_level, "time_penalty": self.time_penalty},
+            {"handicap_level": self.handicap_level, "stall_penalty": self.stall_penalty},
             scratch=SCRATCH,
             scripts={"AI_FLAG_SIMPLE": strategy.simple},
             has_hidden_information=True,

@@ -6,7 +6,7 @@ import numpy as np
 
 from playout.games.layout import Observation
 from playout.games.records import record
-from playout.games.rts.flag.tables import KINDS, REVIVAL_TICKS, TEAM, WINNING_SCORE, Kind
+from playout.games.rts.flag.tables import KINDS, TEAM, WINNING_SCORE, Kind
 from playout.games.rts.fog import is_shown
 from playout.games.rts.measures import nearness, numbers
 from playout.games.rts.planes import NOBODYS, draw_unit, drawn_cell, take_averages
@@ -30,15 +30,18 @@ def observe_planes(state: Record, seat: int, out: np.ndarray, config: Record) ->
     out[FIRST_SCORE_PLANE + min(state.score[seat], WINNING_SCORE - 1)] = 1
 
 
+DEATH_SPANS, SPAN_TICKS = 8, 25
 ATHLETE = record(**numbers("nearness closeness x_from_flag hp"))
 TEAM_VIEW = record(
     **numbers("count hp weakest x most_x least_x"),  # x runs from 0 at the player's own end to 1.
     **numbers("nearest_to_flag near_flag touching_flag"),  # The flag may be on a carrier.
     **numbers("carries carrier_hp carrier_from_base"),
+    unrevived="f4",
+    deaths=("f4", DEATH_SPANS),  # Those seen, by how long ago.
     athletes=(ATHLETE, TEAM),  # But for the carrier; the nearest to the flag first.
 )
 LAYOUT = record(
-    **numbers("score enemy_score since_score reviving next_revival enemies_seen_dying"),
+    **numbers("score enemy_score since_score seat"),
     **numbers("flag_seen flag_on_ground flag_x flag_off_middle last_carrier_x"),
     **numbers("idle fetching stalled attacking attacking_carrier"),
     **numbers("carrier_walks carrier_fights damager_seen damager_hp on_damager"),
@@ -62,12 +65,9 @@ def observe_features(state: Record, seat: int, out: np.ndarray, config: Record) 
     view.enemy_score = state.score[1 - seat] / WINNING_SCORE
     view.since_score = min((state.tick - state.scored_at) / RUSH_TICKS, 1.0)
     view.last_carrier_x = state.known_column[seat] / SIZE
-    memory, athlete = state.memories[seat], Kind.ATHLETE.value
-    view.enemies_seen_dying = min(SHARE * SHARE * memory.seen_dying[athlete], 2.0)
-    for due in state.revivals[seat]:
-        if due:
-            view.reviving += SHARE
-            view.next_revival = max(view.next_revival, 1 - (due - state.tick) / REVIVAL_TICKS)
+    view.seat = seat  # A new flag lies a little nearer to the first.
+    add_deaths(state, view.own, state.witnessed[seat, seat])
+    add_deaths(state, view.enemy, state.witnessed[seat, 1 - seat])
     holder = oldest(state, NEUTRAL, Kind.FLAG) if state.carrier == NONE else state.carrier
     if holder != NONE and is_shown(state, config, seat, state.units[holder]):
         flag = state.units[holder]
@@ -78,6 +78,14 @@ def observe_features(state: Record, seat: int, out: np.ndarray, config: Record) 
     add_team(state, config, view.own, seat, seat, holder)
     add_team(state, config, view.enemy, seat, 1 - seat, holder)
     add_orders(state, config, view, seat, holder)
+
+
+@rule
+def add_deaths(state: Record, team: Record, deaths: Record) -> None:
+    team.unrevived = SHARE * deaths.unrevived
+    for tick in deaths.ticks[: deaths.count]:
+        if state.tick - tick < DEATH_SPANS * SPAN_TICKS:
+            team.deaths[(state.tick - tick) // SPAN_TICKS] += 1
 
 
 @rule

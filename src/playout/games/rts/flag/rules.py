@@ -3,7 +3,7 @@
 from playout.games.random import randint
 from playout.games.rts.clock import Rulebook
 from playout.games.rts.flag.strategy import decide
-from playout.games.rts.flag.tables import MIDDLE_COLUMN, REVIVAL_TICKS, TEAM, WINNING_SCORE, Kind
+from playout.games.rts.flag.tables import MIDDLE_COLUMN, TEAM, WINNING_SCORE, Kind
 from playout.games.rts.fog import is_shown
 from playout.games.rts.space import line_of
 from playout.games.rts.units import (
@@ -25,6 +25,8 @@ TEAMS_APART = 15
 FIRST_FLAG_ROW, LAST_FLAG_ROW = 5, 14
 NO_HANDICAP = 5  # A level is added to this, and the sum divided by it.
 CARRYING_SLOWS = 3
+REVIVAL_TICKS = 100
+STALL_TICKS = 400  # A carrier walks from the middle to its base in 250.
 POINT_REWARD, COLUMN_REWARD = 0.2, 0.01
 
 
@@ -78,6 +80,7 @@ def arrive(state: Record, scratch: Record, arrival: Record) -> None:
         end_order(scratch, athlete)
         dismiss_idle(state)
         state.carrier, state.carriers_speed = arrival.unit, athlete.speed
+        state.picked_up_at = state.tick
         athlete.speed /= CARRYING_SLOWS
     elif goal.kind == Kind.BASE and arrival.unit == state.carrier:
         athlete.speed, athlete.command.target = state.carriers_speed, NONE
@@ -98,6 +101,13 @@ def mourn(state: Record, config: Record, scratch: Record, number: int) -> None:
     if number == state.carrier:
         state.carrier = NONE
         put_flag(state, config, scratch, athlete.x, athlete.y)
+    for witness in range(SIDES):
+        if is_shown(state, config, witness, athlete):
+            deaths = state.witnessed[witness, side]
+            latest = deaths.ticks[(deaths.count - 1) % len(deaths.ticks)]
+            deaths.unrevived += deaths.count > 0 and state.tick - latest <= 1
+            deaths.ticks[deaths.count % len(deaths.ticks)] = state.tick
+            deaths.count += 1
 
 
 @rule
@@ -131,7 +141,8 @@ def pay_for_progress(state: Record, config: Record, side: int) -> None:
         column = SIZE - 1 - column if side else column
         earn(state, side, COLUMN_REWARD * (state.known_column[side] - column))
     state.known_column[side] = column
-    earn(state, side, -config.time_penalty * state.seats[side].player.fs)
+    if state.carrier != NONE and state.tick - state.picked_up_at > STALL_TICKS:
+        earn(state, side, -config.stall_penalty * state.seats[side].player.fs)
 
 
 RULEBOOK = Rulebook(set_up, decide, after_tick, pay_for_progress, truncate)

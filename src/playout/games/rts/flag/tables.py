@@ -32,21 +32,27 @@ UNIT_TYPES = {
 
 TEAM = 5
 WINNING_SCORE = 5
-REVIVAL_TICKS = 100
 MIDDLE_COLUMN = 9
 MAX_UNITS = 32
 MAX_PROJECTILES = 32  # There are none unless `units` gives athletes a longer range.
 
+DEATHS = record(
+    count="i4",
+    unrevived="i4",  # Those that came within a tick of another.
+    ticks=("i4", 2 * TEAM),  # Of the latest, in a ring.
+)
 STATE_FIELDS = {
     **world_fields(KINDS, MAX_UNITS, MAX_PROJECTILES),
     "score": ("i4", SIDES),
     "scored_at": "i4",
     "carrier": "i2",
+    "picked_up_at": "i4",
     "carriers_speed": "f8",  # Without the flag.
     "revivals": ("i4", (SIDES, TEAM)),  # When each is due, or 0.
+    "witnessed": (DEATHS, (SIDES, SIDES)),  # By each side, of each side.
     # What each side knew at its last decision.
     "known_score": ("i4", (SIDES, SIDES)),
     "known_column": ("i4", SIDES),  # Of the last carrier that it saw, counted from its own end.
 }
-CONFIG = record(**config_fields(KINDS), handicap_level="i4", time_penalty="f8")
+CONFIG = record(**config_fields(KINDS), handicap_level="i4", stall_penalty="f8")
 SCRATCH = record(**scratch_fields(MAX_UNITS, MAX_PROJECTILES))
