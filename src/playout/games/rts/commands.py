@@ -7,6 +7,7 @@ two are the x and y of a cell, for a move or a worker's building. Other verbs ig
 """
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -40,13 +41,34 @@ class Vocabulary:
     """(state, config, unit, verb, command) fills in a further verb, and says if it can be done."""
     is_target: Rule
     """(state, config, side, enemy) says whether `side` may order an attack on this enemy."""
+    sited: tuple[int, ...] = (MOVE,)
+    """The verbs that take a cell."""
 
     def what(self, slot: int, verb: int) -> int:
         """Return a command's first choice."""
         return 1 + slot * len(self.verbs) + verb
 
     def action(self, commands: int) -> Discrete:
-        return Discrete(*(self.what(self.slots, 0), self.slots, SIZE, SIZE) * commands)
+        sizes = (self.what(self.slots, 0), self.slots, SIZE, SIZE)
+        return Discrete(*sizes * commands, names=sum(self._names, ()) * commands)
+
+    def text(self, choices: Sequence[int]) -> str:
+        """Name a decision's commands, without the choices that their verbs ignore."""
+        words = []
+        for first in range(0, len(choices), CHOICES):
+            if (what := choices[first + WHAT]) != NO_COMMAND:
+                verb = (what - 1) % len(self.verbs)
+                used = (TARGET,) if verb == ATTACK else (X, Y) if verb in self.sited else ()
+                words += [self._names[place][choices[first + place]] for place in (WHAT, *used)]
+        return ", ".join(words)
+
+    @functools.cached_property
+    def _names(self) -> tuple[tuple[str, ...], ...]:
+        """Of each choice's options."""
+        units = (f"unit {slot} {verb.name}" for slot in range(self.slots) for verb in self.verbs)
+        counted = (("target", self.slots), ("x", SIZE), ("y", SIZE))
+        numbered = (tuple(f"{word} {at}" for at in range(count)) for word, count in counted)
+        return ("no command", *units), *numbered
 
 
 @functools.cache

@@ -52,4 +52,5 @@ def is_target(state: Record, config: Record, side: int, enemy: Record) -> bool:
     return enemy.kind != Kind.PILE and is_shown(state, config, side, enemy)
 
 
-VOCABULARY = Vocabulary(Verb, KINDS, MAX_UNITS // SIDES, prepare, is_target)
+_SITED = (Verb.MOVE, Verb.BUILD_BARRACKS, Verb.BUILD_BASE)
+VOCABULARY = Vocabulary(Verb, KINDS, MAX_UNITS // SIDES, prepare, is_target, _SITED)
