@@ -7,6 +7,7 @@ import playout
 from playout import rule
 
 ROLL, HOLD = 0, 1
+ACTIONS = playout.Discrete(2, names=("roll", "hold"))
 
 STATE = playout.record(scores=("i2", 2), at_stake="i2", mover="i1")
 CONFIG = playout.record(goal="i2")
@@ -64,10 +65,19 @@ class Pig(playout.CompiledGame):
             config=playout.filled(CONFIG, goal=self.goal),
             start=start,
             step=step,
-            role=playout.Role(playout.Observation((3,)), playout.Discrete(2), observe, legal),
+            role=playout.Role(playout.Observation((3,)), ACTIONS, observe, legal),
             seats=2,
             scripts={"AI_CAUTIOUS": hold_at_ten},
             takes_turns=True,
             has_winner=True,
             has_chance=True,
         )
+
+    def draw(self, state, canvas):
+        canvas.width, canvas.height = 12, 5
+        for seat, colour in enumerate(("#2f6fde", "#e0523f")):
+            y, banked = 1 + 2 * seat, state.scores[seat]
+            hoped = min(banked + state.at_stake * (seat == state.mover), self.goal)
+            for points, shade in ((self.goal, "#e4e0d4"), (hoped, "#efb526"), (banked, colour)):
+                canvas.box(2, y, 9 * points / self.goal, 1, shade)
+            canvas.label(1, y + 0.5, str(banked), colour, 0.8)

@@ -14,6 +14,7 @@ from playout.games.random import uniform
 from playout.games.records import filled, record
 from playout.games.rule import Record, rule
 from playout.games.seats import ask, earn, finish, truncate
+from playout.games.stamps import Picture, Stamp, put
 
 GRAVITY = 9.8
 POLE_MASS = 0.1
@@ -26,6 +27,7 @@ MAX_X = 2.4
 MAX_ANGLE = 12 * 2 * math.pi / 360
 START_SPREAD = 0.05
 RIGHT = 1
+WIDTH, AXLE_Y = 6.0, 1.9  # Of the picture.
 
 STATE = record(x="f8", speed="f8", angle="f8", spin="f8")
 CONFIG = record(max_steps="i8")
@@ -67,6 +69,13 @@ def observe(state: Record, seat: int, out: np.ndarray) -> None:
     out[0], out[1], out[2], out[3] = state.x, state.speed, state.angle, state.spin
 
 
+@rule
+def sketch(state: Record, config: Record, sheet: Record) -> None:
+    cart = put(sheet, 0, WIDTH / 2 + state.x, AXLE_Y)
+    sin, cos = sin_cos(state.angle)
+    cart.u, cart.v = cart.x + 2 * HALF_POLE * sin, cart.y - 2 * HALF_POLE * cos
+
+
 @dataclass(frozen=True, kw_only=True)
 class CartPole(CompiledGame):
     """Push a cart left or right to keep a pole upright."""
@@ -86,10 +95,13 @@ class CartPole(CompiledGame):
             has_chance=True,
         )
 
-    def draw(self, state: Record, canvas: Canvas) -> None:
-        canvas.width, canvas.height = 6.0, 3.0
-        x, y, pole = canvas.width / 2 + state.x, 2.0, 2 * HALF_POLE
-        tip = (x + pole * math.sin(state.angle), y - pole * math.cos(state.angle))
-        canvas.line(0, y + 0.15, canvas.width, y + 0.15, colour="#30343b", thickness=0.02)
-        canvas.box(x - 0.3, y, 0.6, 0.3, "#2f6fde")
-        canvas.line(x, y, *tip, colour="#c98a4b", thickness=0.08)
+    def describe_picture(self) -> Picture:
+        track, cart = Canvas(WIDTH, 3.0, pace=1 / SECONDS_PER_STEP), Stamp()
+        track.box(0, AXLE_Y + 0.36, WIDTH, 1, "#e4e0d4")
+        for side in (-1, 1):
+            track.box(WIDTH / 2 + side * MAX_X - 0.015, AXLE_Y + 0.36, 0.03, 0.16, "#e0523f")
+        cart.box(-0.32, 0, 0.64, 0.26, "#2f6fde", rounding=0.05)
+        cart.link("#c98a4b", 0.07)
+        for x, y, radius in ((-0.19, 0.28, 0.08), (0.19, 0.28, 0.08), (0, 0, 0.055)):
+            cart.disc(x, y, radius, "#30343b")
+        return Picture(backdrop=track, stamps=[cart], sketch=sketch, most_marks=1)

@@ -1,5 +1,6 @@
 """Connect Four on the standard board. Row 0 is the bottom, and seat 0 moves first."""
 
+import functools
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,14 +12,17 @@ from playout.games.layout import Discrete, Observation, Role
 from playout.games.players import Players, PlayerSettings
 from playout.games.records import record
 from playout.games.rule import Record, rule
-from playout.games.seats import ask, finish, win
+from playout.games.seats import NOBODY, ask, finish, win
+from playout.games.stamps import Picture, Stamp, put
 from playout.games.symmetry import Symmetries
 
 ROWS, COLUMNS = 6, 7
 WINNING_LINE = 4
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 EMPTY = 0  # A disc is its seat plus 1.
-DISC_COLOURS = ("#f6f4ee", "#d9453b", "#f2c230")
+SIDES = {"Red": "#e0523f", "Yellow": "#f5c33b"}
+RIM = 0.2
+WINNING, LANDING = 3, 4  # Stamps, after those of the discs. Each column has a landing place.
 
 LINES = np.array(
     [
@@ -142,7 +146,40 @@ class ConnectFour(CompiledGame):
         mirrored = np.array([cells.ravel(), cells[:, ::-1].ravel()])
         return Symmetries(mirrored, np.array([columns, columns[::-1]]))
 
-    def draw(self, state: Record, canvas: Canvas) -> None:
-        canvas.width, canvas.height, canvas.background = COLUMNS, ROWS, "#2f6fde"
-        for (row, column), disc in np.ndenumerate(state.board):
-            canvas.disc(column + 0.5, ROWS - row - 0.5, 0.4, DISC_COLOURS[disc])
+    def describe_picture(self) -> Picture:
+        return _picture()
+
+
+@rule
+def sketch(state: Record, config: Record, sheet: Record) -> None:
+    for column in range(COLUMNS):
+        x, height = RIM + column + 0.5, int(state.heights[column])
+        for row in range(ROWS):
+            stamp = LANDING + column if row == height else state.board[row, column]
+            put(sheet, stamp, x, RIM + ROWS - row - 0.5)
+    if state.winner == NOBODY:
+        return
+    for line in LINES:
+        owned = 0
+        for cell in line:
+            owned += state.board[cell[0], cell[1]] == state.winner + 1
+        if owned == WINNING_LINE:
+            for cell in line:
+                put(sheet, WINNING, RIM + cell[1] + 0.5, RIM + ROWS - cell[0] - 0.5)
+
+
+@functools.cache
+def _picture() -> Picture:
+    stamps = [Stamp() for _ in range(LANDING + COLUMNS)]
+    for disc, colour in enumerate(SIDES.values(), 1):
+        stamps[disc].disc(0, 0, 0.4, colour)
+        stamps[disc].ring(0, 0, 0.29, "#00000020", 0.04)
+    stamps[WINNING].disc(0, 0, 0.12, "#ffffff")
+    frame = Canvas(COLUMNS + 2 * RIM, ROWS + 2 * RIM, "#2b5fc4", sides=SIDES, pace=2)
+    for row, column in np.ndindex(ROWS, COLUMNS):
+        x, y = RIM + column + 0.5, RIM + ROWS - row - 0.5
+        frame.disc(x, y - 0.02, 0.43, "#00000038")
+        frame.disc(x, y, 0.4, "#f6f4ee")
+    for column in range(COLUMNS):
+        stamps[LANDING + column].spot(column, 0, 0, 0.42, (-0.5, -ROWS, 0.5, ROWS))
+    return Picture(backdrop=frame, stamps=stamps, sketch=sketch, most_marks=3 * ROWS * COLUMNS)

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar
 
@@ -33,6 +33,7 @@ from playout.games.players import (
 from playout.games.records import NOTHING, filled, record
 from playout.games.rule import is_rule
 from playout.games.seats import full_state
+from playout.games.stamps import Picture
 from playout.games.symmetry import Symmetries
 
 MAX_SEATS = 4096
@@ -293,6 +294,10 @@ class Game(Options, ABC):
         keys = player.with_only(self.opening_keys()).settings
         return player.replace(**{key: getattr(given, key) for key, _ in keys})
 
+    def name_action(self, role: Role, action: Sequence[Any]) -> str | None:
+        """Return what replays call an action, if not the role's names. "" leaves it unlisted."""
+        return None
+
     def symmetries(self) -> Symmetries | None:
         """Return the ways to turn the board, which self-play uses to multiply its data."""
         return None
@@ -324,7 +329,18 @@ class CompiledGame(Game):
 
     def draw(self, state: Any, canvas: Canvas) -> None:
         """Describe a picture of `state`. A game that overrides this can be rendered."""
-        raise PlayoutError(f"{self.title} has no picture: give it a `draw(state, canvas)`.")
+        picture = self.describe_picture()
+        if picture is None:
+            raise PlayoutError(f"{self.title} has no picture: give it a `draw(state, canvas)`.")
+        picture.draw(state, self.rules.config, canvas)
+
+    def describe_picture(self) -> Picture | None:
+        """Override this in place of `draw` where Python is too slow for the game's replays."""
+        return None
+
+    @property
+    def draws_itself(self) -> bool:
+        return type(self).draw is not CompiledGame.draw
 
     @property
     def rules(self) -> Rules:

@@ -9,7 +9,6 @@ import numpy as np
 
 from playout.common.errors import PlayoutError
 from playout.common.options import Fraction, Range, option_types
-from playout.games.canvas import Canvas
 from playout.games.contract import CompiledGame, Rules
 from playout.games.go import instinct, picture, planes
 from playout.games.go.board import (
@@ -38,6 +37,7 @@ from playout.games.players import AI_NN, Player, Players, PlayerSettings
 from playout.games.records import filled
 from playout.games.rule import Record, rule
 from playout.games.seats import ask, finish, win
+from playout.games.stamps import Picture
 from playout.games.symmetry import Symmetries
 
 OBSERVATIONS: dict[str, tuple[int, str, Any]] = {
@@ -167,8 +167,8 @@ class Go(RecordOptions, CompiledGame):
         cells = np.array([board.ravel() for board in [*turned, *(one.T for one in turned)]])
         return Symmetries(cells, np.column_stack([cells, np.full(len(cells), grid.size)]))
 
-    def draw(self, state: Record, canvas: Canvas) -> None:
-        picture.draw(state, canvas)
+    def describe_picture(self) -> Picture:
+        return picture.picture_of(self.size)
 
     @classmethod
     def handed_on(cls, options: Mapping[str, Any]) -> dict[str, Any]:

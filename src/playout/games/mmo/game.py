@@ -7,14 +7,13 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from playout.common.errors import PlayoutError
 from playout.common.options import NonNegative, Range
-from playout.games.canvas import Canvas
 from playout.games.contract import CompiledGame, Rules
 from playout.games.layout import Role
 from playout.games.mmo import picture, scripts, sight, tick
 from playout.games.mmo.world import MAX_AGENTS, MAX_POPULATIONS, SCRATCH, config_of, state_of
 from playout.games.players import Players, PlayerSettings, parse_players
 from playout.games.records import record
-from playout.games.rule import Record
+from playout.games.stamps import Picture
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,8 +90,8 @@ class MMO(CompiledGame):
     def handed_on(cls, options: Mapping[str, Any]) -> dict[str, Any]:
         return super().handed_on(options) | {"shaped": False}
 
-    def draw(self, state: Record, canvas: Canvas) -> None:
-        picture.draw(state, canvas)
+    def describe_picture(self) -> Picture:
+        return picture.picture_of(self.cap, self.population_count)
 
     def _role(self, seat: int, settings: MmoPlayer) -> Role:
         return sight.role_of(self.ruleset, settings.attacks)

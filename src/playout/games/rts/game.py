@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -10,7 +10,6 @@ import numpy as np
 
 from playout.common.errors import PlayoutError
 from playout.common.options import Range, option_types
-from playout.games.canvas import Canvas
 from playout.games.contract import CompiledGame, Rules
 from playout.games.layout import Role
 from playout.games.players import (
@@ -22,11 +21,12 @@ from playout.games.players import (
 )
 from playout.games.records import filled, record
 from playout.games.rts import commands, history, picture
+from playout.games.rts.action_sets import flags_of
 from playout.games.rts.clock import Rulebook, next_multiple, start_and_step
 from playout.games.rts.commands import Vocabulary
 from playout.games.rts.unit_table import UnitTable, changed_types, checked_changes
 from playout.games.rts.world import SIDES
-from playout.games.rule import Record
+from playout.games.stamps import Picture
 
 Ticks = Annotated[int, Range(1, 1_000_000)]
 MAX_FRAMES, MAX_COMMANDS = 32, 32
@@ -60,6 +60,7 @@ class RTSGame(CompiledGame):
     player_settings = RTSPlayer
     unit_types: ClassVar[UnitTable]
     vocabulary: ClassVar[Vocabulary | None] = None
+    scenery: ClassVar[picture.Scenery] = picture.Scenery()
     learner_alias: ClassVar[str] = AI_NN
     """What ELF calls AI_NN in this game."""
     quoted: ClassVar[tuple[str, ...]] = ("units",)
@@ -116,8 +117,18 @@ class RTSGame(CompiledGame):
         usual = {field.name: field.default for field in dataclasses.fields(self)}
         return {name: vars(self)[name] for name in self.quoted if vars(self)[name] != usual[name]}
 
-    def draw(self, state: Record, canvas: Canvas) -> None:
-        picture.draw(state, canvas, list(self.unit_types))
+    def describe_picture(self) -> Picture:
+        (units,), (shots,) = (self.rules.state[name].shape for name in ("units", "projectiles"))
+        kinds = tuple(kind.name for kind in self.unit_types)
+        return picture.picture_of(kinds, self.scenery, 2 * units + shots)
+
+    def name_action(self, role: Role, action: Sequence[Any]) -> str | None:
+        if self.vocabulary is None:
+            return None
+        if len(action) > 1:
+            return self.vocabulary.text(action)
+        names, flags = self._plain_role(0, "features").action.names, flags_of(action[0])  # type: ignore[union-attr]
+        return ", ".join(name for bit, name in enumerate(names) if flags >> bit & 1) or names[0]
 
     def settings(self, player: Player) -> RTSPlayer:
         return self._with_our_values(player, super().settings(player))

@@ -10,6 +10,7 @@ from playout.games.layout import Discrete, Role
 from playout.games.players import Player, Players
 from playout.games.rts.flag import observations, strategy
 from playout.games.rts.flag.rules import RULEBOOK
+from playout.games.rts.flag.scenery import SCENERY
 from playout.games.rts.flag.tables import ACTIONS, CONFIG, SCRATCH, STATE_FIELDS, UNIT_TYPES, Action
 from playout.games.rts.game import EvenRTSGame
 
@@ -33,6 +34,7 @@ class CaptureFlag(EvenRTSGame):
 
     unit_types = UNIT_TYPES
     vocabulary = strategy.VOCABULARY
+    scenery = SCENERY
     learner_alias = "AI_FLAG_NN"
     curricula = ("stall_penalty",)
     quoted = ("units", "handicap_level", *curricula)

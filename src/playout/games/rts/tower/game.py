@@ -9,6 +9,7 @@ from playout.games.players import Player, Players
 from playout.games.rts.clock import Rule
 from playout.games.rts.game import RTSGame, RTSPlayer, Ticks
 from playout.games.rts.tower import observations, rules
+from playout.games.rts.tower.scenery import SCENERY
 from playout.games.rts.tower.tables import (
     CONFIG,
     DEFENDER,
@@ -41,6 +42,7 @@ class TowerDefense(RTSGame):
     """The defender wins if its base stands at this tick."""
 
     unit_types = UNIT_TYPES
+    scenery = SCENERY
     learner_alias = "AI_TD_NN"
     search_defaults = "opponent=AI_TD_BUILT_IN,simulations=100"
 
