@@ -2,7 +2,8 @@
 
 import contextlib
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 
 class PlayoutError(ValueError):
@@ -14,7 +15,12 @@ class MissingExtra(PlayoutError, ImportError):
 
 
 class GameError(PlayoutError):
-    """A game's own code raised, hung or killed its worker."""
+    """A game's own code raised, broke the contract, hung or killed its worker."""
+
+    suspects: Sequence[int] = ()
+    """Where `game` is None, the games that it can have been."""
+    replay: Path | None = None
+    """The replay that repeats the failure, if one could be made."""
 
     def __init__(self, message: str, game: int | None) -> None:
         super().__init__(message)

@@ -49,6 +49,15 @@ def build(
     return _kernels[key]
 
 
+def without_type_checks(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a result of `build` for a caller whose arguments cannot change their types.
+
+    Checking a pool's many tables takes longer than a small step does.
+    """
+    signatures = getattr(kernel, "signatures", None)
+    return kernel if signatures is None else kernel.get_overload(signatures[0])  # type: ignore[attr-defined]
+
+
 def _form_of(value: Any) -> Any:
     """Return all that decides a value's type in Numba."""
     if isinstance(value, tuple):

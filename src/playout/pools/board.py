@@ -4,7 +4,7 @@ A slot is one seat of one game: `seat * num_games + game`. Seats come first so t
 scripted seats, which nobody observes, is never touched.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -76,6 +76,8 @@ class Board:
         size = num_games * seats
         self.slots = allocate((size,), SLOT)
         self.sheets = {role: _sheet(role, size, allocate) for role in roles}
+        self.listeners: list[Callable[[Sheet, Indices, Mapping[str, np.ndarray]], None]] = []
+        """Each is told of every reply, once that is on the sheet."""
 
     def slots_of(self, games: Indices) -> Indices:
         """Return the slots of `games`, seat by seat."""

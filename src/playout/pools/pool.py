@@ -39,6 +39,8 @@ class PoolOptions(Options):
     """Keys that groups want and Playout does not have, for a game to supply if it can."""
     restart_at_once: bool = True
     """If False, a game whose episode ends comes back, and its next send starts another."""
+    stands_in_for: int | None = None
+    """A Python game is made as this game of another pool was, and comes back after every step."""
     first_ready: bool = False
     timeout: Seconds | None = DEFAULT_TIMEOUT
     restart_workers: bool = False

@@ -58,7 +58,8 @@ class Console:
         self._digest = info["episode_frame_number"].item()
         self._rng = np.random.default_rng(player_seed)
 
-    def begin_step(self, action: int) -> None:
+    def begin_step(self, action: int) -> int:
+        """Return the action that is really played."""
         if self._breaks_runs:
             self._repeats = self._repeats + 1 if action == self._choice else 1
             self._choice = action
@@ -66,6 +67,7 @@ class Console:
             action = int(self._rng.integers(self._action_count))
         self._digest = hash((self._digest, action))
         self._ale.send([action], _FULL_PUSH)
+        return action
 
     def finish_step(self) -> tuple[int, int]:
         """Wait for the step. Return its raw reward, and the Ending of its row."""

@@ -192,7 +192,7 @@ class PythonPool(Pool):
 
 
 def _make_plan(game: PythonGame, options: PoolOptions) -> Plan:
-    if game.fixed_count not in (None, options.num_games):
+    if game.fixed_count not in (None, options.num_games) and options.stands_in_for is None:
         raise PlayoutError(
             f"{game.fixed_count} functions were given for {options.num_games} games."
         )

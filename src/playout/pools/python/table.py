@@ -24,6 +24,9 @@ DERIVED = -1
 class Table:
     def __init__(self, host: "Host", game: int) -> None:
         self.host, self.game = host, game
+        original = host.plan.options.stands_in_for
+        self._id = game if original is None else original
+        self._budget = range(STEPS_PER_ADVANCE if original is None else 1)
         self.seats = [Seat(self, index, codec) for index, codec in enumerate(host.codecs)]
         self.driver = self._open(host.plan.keywords)
         self.next_keywords: Mapping[str, Any] | None = None
@@ -46,7 +49,7 @@ class Table:
         if self._logged:
             self._logged = self.host.shared.logged[self.game] = 0
         self.is_asking, steps = False, 0
-        for _ in _BUDGET:
+        for _ in self._budget:
             if self.is_running:
                 self.time += 1
                 steps += 1
@@ -150,10 +153,8 @@ class Table:
 
     def _open(self, keywords: Mapping[str, Any]) -> Driver:
         plan = self.host.plan
-        source = plan.sources[self.game % len(plan.sources)]
-        driver = open_driver(
-            source, copy.deepcopy(keywords), game=self.game, seed=plan.options.seed
-        )
+        source = plan.sources[self._id % len(plan.sources)]
+        driver = open_driver(source, copy.deepcopy(keywords), game=self._id, seed=plan.options.seed)
         self.host.claim(driver.env)
         found = [(dtype_of(seat.observation), seat.action) for seat in driver.seat_spaces()]
         if found != [(dtype_of(seat.observation), seat.action) for seat in plan.seats]:
@@ -162,6 +163,3 @@ class Table:
             )
         driver.seats = self.seats
         return driver
-
-
-_BUDGET = range(STEPS_PER_ADVANCE)
