@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from playout.common import plugins
-from playout.common.errors import PlayoutError
+from playout.common.errors import GameError, PlayoutError
 from playout.common.options import create, values_of
 from playout.compiler import link
 from playout.compiler.build import Mode, build
@@ -71,6 +71,8 @@ class CompiledPool(Pool):
             log=np.zeros((self.num_games, room), _log_entry(rules)),
             blank_entry=np.zeros(1, _log_entry(rules)),
             final_states=np.zeros((self.num_games, room * options.keep_states), state),
+            reel=np.zeros(0, state),
+            filmed=np.zeros(1, np.int64),
             configs=np.array([rules.config], (np.void, rules.config.dtype)),
             seatings=np.concatenate([self._seating(player) for player in self.players]),
             lineups=self.lineups,
@@ -84,7 +86,10 @@ class CompiledPool(Pool):
             keep_final=options.keep_final,
             restart_at_once=options.restart_at_once,
             shuffles_seats=rules.shuffles_seats,
+            may_pause=False,
         )
+        self.variants = {0: game}
+        """By the number of a config: the game with the options that made it, where known."""
         self._local = threading.local()
         self._entry = make_kernel(rules, self.roles)
         example = (0, np.arange(1), self.workspace, self.tables)
@@ -192,7 +197,8 @@ class CompiledPool(Pool):
                 f"Changing {', '.join(options)} changes the rules or layout of {self._title}, not "
                 "only its config. That needs a context of its own."
             )
-        self.tables.ledgers["next_config"][games] = self._config_number(theirs.config)
+        number = self.tables.ledgers["next_config"][games] = self._config_number(theirs.config)
+        self.variants.setdefault(number, changed)
 
     @functools.cached_property
     def signature(self) -> str:
@@ -280,11 +286,13 @@ class CompiledPool(Pool):
                 raise
             cause = f"{type(error).__name__}: {error}. `playout check` finds the line"
             cause = plugins.describe(error) if self.mode == "plain" else cause
-            raise PlayoutError(f"A rule of {self._title} raised {cause}.") from error
+            failure = GameError(f"A rule of {self._title} raised {cause}.", None)
+            failure.suspects = np.intersect1d(games, self.workspace["moving"].view("i8")).tolist()
+            raise failure from error
         if faulty != NOBODY:
             ledger = self.tables.ledgers[faulty]
             cause = FAULTS[Fault(ledger["fault"])].format(seat=ledger["fault_seat"])
-            raise PlayoutError(f"In game {faulty} of {self._title}, {cause}.")
+            raise GameError(f"In game {faulty} of {self._title}, {cause}.", faulty)
 
 
 def with_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

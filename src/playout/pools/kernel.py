@@ -84,6 +84,8 @@ class Tables(NamedTuple):
     log: np.ndarray  # [games, LOG_ROUNDS * seats] EPISODE
     blank_entry: np.ndarray  # [1] an entry of zeros
     final_states: np.ndarray  # The state of each entry of `log`; [games, 0] if they are not kept.
+    reel: np.ndarray  # In a pool of one game that is filmed, room for its state after each step.
+    filmed: np.ndarray  # [1] how much of the reel is used.
     configs: np.ndarray
     seatings: np.ndarray  # [players, seats] each with script, opening, role and settings
     lineups: np.ndarray
@@ -97,6 +99,7 @@ class Tables(NamedTuple):
     keep_final: bool
     restart_at_once: bool
     shuffles_seats: bool
+    may_pause: bool  # A step may ask nobody, so that there is a frame between two decisions.
 
 
 def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
@@ -181,7 +184,7 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
             ledger.episodes += 1
             ledger.time_played += state.time
             ledger.running = False
-        elif not anyone_acts and populations == 0:
+        elif not anyone_acts and populations == 0 and not t.may_pause:
             report(ledger, Fault.NOBODY_ASKED, NOBODY)
         return outsider_acts
 
@@ -224,6 +227,11 @@ def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
                 is_asking = settle(t, game, scratch)
                 may_continue = t.ledgers[game].running or t.restart_at_once
                 still_moving += not is_asking and may_continue and can_go_on(t, game)
+            if len(t.reel) and count:
+                t.reel[t.filmed[0]] = t.states[0]
+                t.filmed[0] += 1
+                if t.filmed[0] == len(t.reel):
+                    return
             count = still_moving
             if count == 0:
                 return
