@@ -1,0 +1,250 @@
+"""Turns what was noted of a pool's game into a replay, by playing it again."""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from playout.common.errors import PlayoutError
+from playout.games import registry
+from playout.games.contract import CompiledGame, Game
+from playout.games.layout import Unchecked
+from playout.games.outside.game import PythonGame
+from playout.games.seats import NOBODY
+from playout.pools.compiled import CompiledPool
+from playout.pools.pool import Pool
+from playout.records.replays.cameras import StateCamera, camera_for
+from playout.records.replays.compiled_shadow import CompiledShadow
+from playout.records.replays.film import Film, Table
+from playout.records.replays.notebook import Notes
+from playout.records.replays.observed import observed_film
+from playout.records.replays.origins import stand_in, stored_options
+from playout.records.replays.outside_shadow import OutsideShadow, filmable, pace_of
+from playout.records.replays.performance import Performance, decisions_of
+from playout.records.replays.replay import RESULT_FIELDS, About, Origin, Replay
+from playout.records.replays.tape import width_of
+
+_SHOWS_OBSERVATIONS = "These frames show the observations, one for each decision. "
+
+
+class NotRepeated(PlayoutError):
+    """A game went otherwise when it was played again."""
+
+
+@dataclass(frozen=True)
+class Take:
+    """One episode of a pool."""
+
+    game: Game
+    """With the options that this episode had."""
+    index: int
+    episode: int
+    seated: Sequence[int]
+    length: int
+    """A time that it did not outlast."""
+
+
+@dataclass
+class _Stage:
+    """What is made once for each set of options."""
+
+    game: Game
+
+    @functools.cached_property
+    def identity(self) -> dict[str, Any]:
+        return {"game": registry.name_of(type(self.game)), "options": stored_options(self.game)}
+
+    @functools.cached_property
+    def filmable(self) -> Game | None:
+        return filmable(self.game)
+
+
+class Studio:
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._stages: dict[int, _Stage] = {}
+        self._crews: dict[int, tuple[CompiledShadow, StateCamera]] = {}
+        self._followers: dict[int, OutsideShadow | str] = {}  # By game; or why there is none.
+        self._stand_ins: dict[int, str] = {}
+
+    def close(self) -> None:
+        for shadow, _ in self._crews.values():
+            shadow.close()
+        for follower in self._followers.values():
+            if isinstance(follower, OutsideShadow):
+                follower.close()
+        self._crews, self._followers = {}, {}
+
+    def origin(self, take: Take, notes: Notes | None = None) -> Origin:
+        pool, numbers = self._pool, sorted(set(take.seated))
+        for number in set(numbers) - self._stand_ins.keys():
+            self._stand_ins[number] = str(stand_in(pool.game, pool.players[number]))
+        return Origin(
+            **self._stage(take.game).identity,
+            seed=int(pool.seeds[take.index]),
+            stream=int(pool.streams[take.index]),
+            index=take.index,
+            episode=take.episode,
+            seated=tuple(take.seated),
+            players=tuple(self._stand_ins[number] for number in numbers),
+            length=take.length,
+            resigned=NOBODY if notes is None else notes.resigned,
+            seen=0 if notes is None else notes.seen,
+        )
+
+    def crew(self, game: Game) -> tuple[CompiledShadow, StateCamera]:
+        """Return the shadow and the camera of a compiled game. The first call compiles them."""
+        assert isinstance(game, CompiledGame) and isinstance(self._pool, CompiledPool)
+        if id(game) not in self._crews:
+            shadow = CompiledShadow(game, debug=self._pool.options.debug)
+            self._crews[id(game)] = shadow, camera_for(game, shadow.mode)
+        return self._crews[id(game)]
+
+    def finished(
+        self, take: Take, notes: Notes, rows: np.ndarray, lives: Table, tape: Table | None
+    ) -> Replay:
+        """Return the replay of an episode that has ended. Without a `tape`, it cannot be played."""
+        origin, texts = self.origin(take, notes), dict[str, str]()
+        if isinstance(take.game, CompiledGame):
+            assert tape is not None
+            shadow, camera = self.crew(take.game)
+            performance = shadow.play(origin, tape, camera)
+            if cause := difference(performance, lives):
+                raise NotRepeated(cause)
+        else:
+            performance, texts = self._follow(take, origin, notes, rows, lives, tape)
+        if performance.length not in (0, origin.length):
+            origin = dataclasses.replace(origin, length=performance.length)
+        decisions, names = decisions_of(take.game, performance, rows, origin.resigned)
+        length = performance.length or int(lives["length"].max())
+        result = _result(take.game, performance.film, lives, length, origin.resigned != NOBODY)
+        about = self._about(take, result=result, **names, **texts)
+        if tape is None:
+            return Replay(about, performance.film, None, decisions, {}, lives)
+        return Replay(about, performance.film, origin, decisions, tape, lives)
+
+    def failed(self, take: Take, tape: Table, error: Exception) -> Replay | None:
+        """Return the replay of an episode that failed; None if it does not fail a second time.
+
+        A Python game is not played again here, as it may hang or take the process with it.
+        """
+        origin, texts = self.origin(take), {"result": "The game failed", "failure": str(error)}
+        if not isinstance(take.game, CompiledGame):
+            note = "A Python game that failed has no frames. `playout replay` repeats it."
+            return Replay(self._about(take, note=note, **texts), Film.blank(), origin, tape=tape)
+        debug = self._pool.options.debug
+        with contextlib.closing(CompiledShadow(take.game, debug=debug)) as shadow:
+            performance = shadow.play(origin, tape)
+            if performance.failure is None:
+                return None
+            with contextlib.suppress(PlayoutError):  # A broken state may break its picture too.
+                camera = camera_for(take.game, "plain" if debug else "checked")
+                performance = shadow.play(origin, tape, camera)
+        decisions, names = decisions_of(take.game, performance, None, NOBODY)
+        return Replay(
+            self._about(take, **texts, **names), performance.film, origin, decisions, tape
+        )
+
+    def _stage(self, game: Game) -> _Stage:
+        return self._stages.setdefault(id(game), _Stage(game))
+
+    def _follow(
+        self,
+        take: Take,
+        origin: Origin,
+        notes: Notes,
+        rows: np.ndarray,
+        lives: Table,
+        tape: Table | None,
+    ) -> tuple[Performance, dict[str, str]]:
+        """Film a game that is not compiled; or, if that cannot be done, show what its seats saw."""
+        game, shown = take.game, self._stage(take.game).filmable
+        follower = self._followers.get(take.index)
+        if shown is None:
+            follower = "The game neither takes render_mode='rgb_array' nor has a `draw`."
+        elif tape is None:
+            follower = "The game cannot be played again."
+        if not isinstance(follower, str):
+            assert shown is not None and tape is not None
+            follower = self._followers[take.index] = follower or OutsideShadow(shown, origin)
+            try:
+                performance = follower.play(origin, tape, films=True)
+                # Atari is filmed in colour, which changes its observations and its fingerprints.
+                seen = origin.seen if isinstance(game, PythonGame) else None
+                cause = difference(performance, lives, seen, ignored=("fingerprint",))
+            except PlayoutError as error:
+                cause = str(error)
+            if not cause:
+                return performance, {}
+            follower.close()
+            follower = self._followers[take.index] = f"Played again to be filmed: {cause}."
+        roles = [game.role_of(seat, self._pool.players[n]) for seat, n in enumerate(take.seated)]
+        sizes = np.array([width_of(role) for role in roles])[rows["seat"]]
+        film = observed_film(self._pool.roles[0].observation, notes.views, pace_of(game))
+        moves = (np.arange(len(rows)), rows["seat"], rows["entity"], sizes, rows["action"])
+        performance = Performance(roles, film, moves=[moves] if len(rows) else [])
+        return performance, {"note": _SHOWS_OBSERVATIONS + follower, "time_unit": "decisions"}
+
+    def _about(self, take: Take, **texts: Any) -> About:
+        facts, pool = take.game.facts, self._pool
+        named = take.seated[: facts.populations] if facts.populations else take.seated
+        return About(
+            title=take.game.title,
+            subtitle=f"Seed {pool.seeds[take.index]}, game {take.index}, episode {take.episode}",
+            players=tuple(str(pool.players[number]) for number in named),
+            has_lives=facts.populations > 0,
+            takes_turns=facts.takes_turns,
+            **{"time_unit": facts.time_unit, **texts},
+        )
+
+
+def can_be_repeated(pool: Pool) -> bool:
+    return not any(isinstance(role.action, Unchecked) for role in pool.roles)
+
+
+def results_of(lives: Sequence[np.ndarray]) -> Table:
+    """Return the columns of EPISODE records that a second playing must reproduce."""
+    parts = [part for part in lives if len(part)]
+    return {name: np.concatenate([part[name] for part in parts]) for name in RESULT_FIELDS if parts}
+
+
+def difference(
+    performance: Performance, lives: Table, seen: int | None = None, ignored: Sequence[str] = ()
+) -> str:
+    """Say how a second playing differs from the first, or return "" if it does not."""
+    if performance.failure is not None:
+        return "the game fails: " + str(performance.failure).partition("\n")[0].rstrip(".")
+    if performance.stopped:
+        return performance.stopped
+    again = results_of(performance.lives)
+    counts = [len(table.get("seat", ())) for table in (again, lives)]
+    if counts[0] != counts[1]:
+        return f"{counts[0]} lives end, where {counts[1]} did"
+    for name in (name for name in RESULT_FIELDS if name in lives and name not in ignored):
+        if (differs := again[name] != lives[name]).any():
+            at = differs.argmax()
+            if name == "fingerprint":
+                return "the result is the same, but the moves or the chance are not"
+            return (
+                f"seat {lives['seat'][at]} has the {name} {again[name][at]}, not {lives[name][at]}"
+            )
+    return "" if seen in (None, performance.seen) else "the observations differ"
+
+
+def _result(game: Game, film: Film, lives: Table, length: int, by_resignation: bool) -> str:
+    facts, sides = game.facts, list(film.look.backdrop.sides)
+    after = f"after {length:,} {facts.time_unit}"
+    if facts.populations:
+        mean = lives["length"].mean()
+        return f"{len(lives['length']):,} lives, of {mean:,.1f} {facts.time_unit} on average"
+    if len(winners := lives["seat"][lives["outcome"] == 1]):
+        name = sides[winners[0]] if winners[0] < len(sides) else f"Seat {winners[0]}"
+        how = "wins by resignation" if by_resignation else "wins"
+        return f"{name} {how} {after}"
+    if facts.has_winner:
+        return f"{'Lost' if (lives['outcome'] == -1).all() else 'A draw'} {after}"
+    return f"Return {', '.join(f'{score:,.6g}' for score in lives['score'])} {after}"
