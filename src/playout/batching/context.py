@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -21,12 +22,13 @@ from playout.batching.store import under, within
 from playout.batching.tensors import converter, to_array
 from playout.batching.thinking import Leaves
 from playout.common.errors import PlayoutError, unknown
-from playout.common.options import Range, checked
+from playout.common.options import Range, checked, create
 from playout.games.players import AI_NN, Player, Players, Service, format_players, parse_players
 from playout.games.registry import AnyGame, make
 from playout.pools.agents import Agent
 from playout.pools.board import Indices
 from playout.pools.pool import DEFAULT_TIMEOUT, NO_LIMIT, PoolOptions, Snapshot, open_pool
+from playout.records.replays.shelf import ReplayOptions, Shelf
 
 Callback = Callable[[Batch], Mapping[str, Any] | None]
 
@@ -179,6 +181,23 @@ class GameContext:
         """Call `listener` with records of finished episodes or lives, those of scripts included."""
         self._schedule.listeners.append(listener)
 
+    def on_return(self, listener: Callable[[Indices], None]) -> None:
+        """Call `listener` with the ids of games that have just been advanced, and are at rest."""
+        self._schedule.return_listeners.append(listener)
+
+    def save_replays(self, save_replay_prefix: str | Path | None, **options: Any) -> Shelf:
+        """Write games as replays when they end. The result's `paths` lists the files.
+
+        Args:
+            options: `replay_every` (by default 1), `max_replays` and `cmd_dumper_prefix`.
+        """
+        if self._schedule.has_started:
+            raise PlayoutError("save_replays must come before the first batch.")
+        options["save_replay_prefix"] = save_replay_prefix
+        recorder = self._schedule.keeper.start_recording(create(ReplayOptions, options, "replay"))
+        self.on_return(recorder.returned)
+        return recorder.shelf
+
     def run(self) -> bool:
         """Pass one batch to its callback. Return False once all games reached `max_episodes`."""
         if len(self._callbacks) < len(self._routes):
@@ -268,6 +287,7 @@ class GameContext:
         def change() -> None:
             with self._changing_players():
                 self.pool.restore(games, snapshot)
+            self._schedule.keeper.interrupted(games)
 
         self._schedule.replace(games, change)
 
@@ -300,6 +320,7 @@ class GameContext:
             return False
         seated = tuple(map(self.game.checked_player, parse_players(players)))
         self.pool.restore(self._games(None), Snapshot(signature, seated, within("games.", state)))
+        self._schedule.keeper.interrupted(self._games(None))
         self._schedule.load_state(within("schedule.", state))
         return True
 

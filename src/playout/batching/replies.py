@@ -127,6 +127,8 @@ class ReplyWriter(_Reader):
                 replies[key] = np.zeros((len(self._board.slots), *array.shape[1:]), array.dtype)
             replies[key][where] = array
         self._board.slots["answered"][where] = True
+        for listener in self._board.listeners:
+            listener(self._sheet, slots, arrays)
 
     def _check_actions(self, actions: np.ndarray, slots: Indices) -> None:
         if isinstance(self._action, Unchecked):

@@ -17,9 +17,10 @@ from playout.batching.routes import Route
 from playout.batching.stats import Stats
 from playout.batching.store import under, within
 from playout.batching.thinking import Agents, Leaves, Thoughts
-from playout.common.errors import PlayoutError
+from playout.common.errors import GameError, PlayoutError
 from playout.pools.board import Indices
 from playout.pools.pool import NO_LIMIT, Pool
+from playout.records.replays.keeper import Keeper
 
 
 @dataclass(eq=False)
@@ -49,6 +50,8 @@ class Schedule:
         self._actors = [route for route in routes.values() if route.group.acts]
         self.collectors = [Collector(route) for route in routes.values() if not route.group.reply]
         self.listeners: list[Callable[[np.ndarray], None]] = []
+        self.return_listeners: list[Callable[[Indices], None]] = []
+        self.keeper = Keeper(pool)
         self._unstarted = np.array_split(np.arange(pool.num_games), cohorts)
         self._games_in_pool = 0
         self._returned: deque[tuple[Indices, np.ndarray | None]] = deque()  # Not looked at yet.
@@ -125,6 +128,7 @@ class Schedule:
     def close(self) -> None:
         self._stop_thinking()
         self.agents.close()
+        self.keeper.close()
 
     def take_in_all(self) -> None:
         self.bring_to_rest()
@@ -138,6 +142,7 @@ class Schedule:
             return
         self._stop_thinking()
         slots = self._board.slots_of(np.sort(games))
+        self.keeper.interrupted(games)
         self.pool.abandon(games)
         self._close_rows(slots)
         change()
@@ -203,10 +208,16 @@ class Schedule:
 
     def _receive(self) -> None:
         began = time.perf_counter()
-        games = self.pool.receive()
+        try:
+            games = self.pool.receive()
+        except GameError as error:
+            self.keeper.explain(error)
+            raise
         self._stats.waiting_seconds += time.perf_counter() - began
         self._games_in_pool -= len(games)
         self._returned.append((games, self.pool.episodes(games) if self.listeners else None))
+        for listener in self.return_listeners:
+            listener(games)
 
     def _take_in(self, games: Indices, episodes: np.ndarray | None) -> None:
         if self.collectors:

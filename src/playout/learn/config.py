@@ -194,7 +194,7 @@ def draft(
         defaults |= part.defaults
     defaults |= inherited
     # The run may come from another machine, and does not decide which files are written.
-    defaults |= {"workers": None, "device": "cpu", "save_sgf": None, _TREE_DUMP: ""}
+    defaults |= {"workers": None, "device": "cpu", _TREE_DUMP: "", **values_of(Saving())}
     if isinstance(game, Game):
         defaults |= values_of(game)
     classes = {kind: part.options_class for kind, part in parts.items()}

@@ -116,8 +116,10 @@ def evaluate(
         quoted = values_of(delay) if delay.delay_T else {}
         return dataclasses.replace(result, protocol=result.protocol | quoted)
     judged = actors[lineup[0].name]
-    if not isinstance(judged, Policy) or saving.save_sgf is not None:
-        raise PlayoutError("list_file judges the network of a run: it takes no policy or save_sgf.")
+    if not isinstance(judged, Policy) or saving != Saving():
+        raise PlayoutError(
+            "list_file judges the network of a run: it takes no policy, save_sgf or replays."
+        )
     return predict(game, judged.network, match, machine)
 
 

@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -12,7 +13,7 @@ from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
 from playout.batching.life_log import LIFE_INPUTS, Actor
 from playout.common.errors import PlayoutError, unknown
-from playout.common.options import Count, NumGames, Options, Range, Seed
+from playout.common.options import Count, NumGames, Options, Range, Seed, option_types
 from playout.games.contract import Game
 from playout.games.players import AI_NN, AI_REDUCED_MCTS, Player
 from playout.learn.machine import Machine
@@ -22,6 +23,7 @@ from playout.learn.populations import by_own_policies
 from playout.learn.results import Evaluation, summarise
 from playout.learn.threads import acting_threads, torch_threads
 from playout.pools.agents import is_agent
+from playout.records.replays.shelf import ReplayOptions
 from playout.records.saving import SgfSaver
 from playout.search.options import options_of
 
@@ -54,14 +56,20 @@ class Match(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Saving(Options):
+class Saving(ReplayOptions):
     """What is kept of the games."""
 
     save_sgf: str | None = None
     """In Go, write each finished game into this folder."""
 
-    def attach(self, context: GameContext) -> None:
-        """The context must keep its states."""
+    def attach(self, context: GameContext, usual_every: int = 100) -> None:
+        """For SGF, the context must keep its states."""
+        if self.keeps_replays:
+            own = {name: getattr(self, name) for name in option_types(ReplayOptions)}
+            own["replay_every"] = self.replay_every or usual_every
+            context.save_replays(**own)
+        elif self.replay_every is not None:
+            raise PlayoutError("replay_every needs save_replay_prefix or cmd_dumper_prefix.")
         if self.save_sgf is not None:
             context.on_episodes(SgfSaver(context.game, self.save_sgf, context.pool.players))
 
@@ -90,13 +98,17 @@ def play(
     planners = {p.name: p for p in lineup if p.type == AI_REDUCED_MCTS}
     planning = [planning_groups(player, actors[name]) for name, player in planners.items()]
     actors = {name: actor for name, actor in actors.items() if name not in planners}
-    groups = {p.name: _group(game, p, actors[p.name], slots) for p in lineup if p.name in actors}
+    saving = saving or Saving()
+    groups = {
+        one.name: _group(game, one, actors[one.name], slots, saving)
+        for one in lineup
+        if one.name in actors
+    }
     groups |= {name: group for own in planning for name, (group, _) in own.items()}
     agents = [player.name for player in lineup if is_agent(game, player)]
     watchers = {
         f"rows, {name}": Group(batchsize=slots, input=["seq"], player=name) for name in agents
     }
-    saving = saving or Saving()
     threads = [acting_threads(network, machine.torch_threads) for network in networks]
     longest = max(match.max_decisions, game.facts.most_decisions)
     finished: list[np.ndarray] = []
@@ -114,13 +126,13 @@ def play(
         rotate_seats(context)
         actors = by_own_policies(game, actors)
         for name, actor in (actors if watch is None else watch(context, actors)).items():
-            answer = functools.partial(_answer, actor, longest)
+            answer = functools.partial(_answer, actor, longest, groups[name].reply)
             context.reg_callback(name, answer if groups[name].acts else _valuer(actor))
         for name, (_, callback) in (entry for own in planning for entry in own.items()):
             context.reg_callback(name, callback)
         for name in watchers:
             context.reg_callback(name, functools.partial(_check_length, longest))
-        saving.attach(context)
+        saving.attach(context, math.ceil(match.num_eval / saving.max_replays))
         context.on_episodes(lambda episodes: finished.append(episodes[episodes["player"] == side]))
         while context.run():
             pass
@@ -133,12 +145,13 @@ def play(
     return summarise(np.concatenate(finished), game)
 
 
-def _group(game: Game, player: Player, actor: Actor, slots: int) -> Group:
+def _group(game: Game, player: Player, actor: Actor, slots: int, saving: Saving) -> Group:
     if player.type == AI_NN:
         size, inputs = max(slots // 2, 1), ["s", "legal", "seq", *getattr(actor, "inputs", ())]
         if game.facts.populations:
             size, inputs = size * game.facts.seats, [*inputs, *LIFE_INPUTS]
-        return Group(batchsize=size, input=inputs, reply=["a"], player=player.name)
+        reply = ["a", "pi", "V"] if saving.keeps_replays and isinstance(actor, Policy) else ["a"]
+        return Group(batchsize=size, input=inputs, reply=reply, player=player.name)
     if isinstance(actor, Policy):
         actor.check_searchable()
     size = min(slots * options_of(player).leaves_at_once, _MOST_LEAVES)
@@ -151,9 +164,10 @@ def _valuer(actor: Actor) -> Actor:
     return lambda batch: {key: value for key, value in actor(batch).items() if key in ("pi", "V")}
 
 
-def _answer(actor: Actor, longest: int, batch: Batch) -> dict[str, Any]:
+def _answer(actor: Actor, longest: int, keys: Sequence[str], batch: Batch) -> dict[str, Any]:
     _check_length(longest, batch)
-    return {"a": actor(batch)["a"]}
+    reply = actor(batch)
+    return {key: reply[key] for key in keys}
 
 
 def _check_length(longest: int, batch: Batch) -> None:
