@@ -1,0 +1,40 @@
+"""`playout replay FILE`."""
+
+from dataclasses import dataclass
+
+from playout.cli import flags
+from playout.common.errors import PlayoutError
+from playout.common.options import option_types
+from playout.records.replays.commands import one_line
+from playout.records.replays.verify import verify_replay
+from playout.viewer.export import GifOptions, export_replay
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    """Without --export, the game is played again. If it goes otherwise, the exit code is 1."""
+
+    export: str | None = None
+    """Write this .gif, .html or .txt file."""
+    game: str | None = None
+    """Your own game's file.py:Name, since a stored file never decides what code runs."""
+    debug: bool = False
+    """Run the rules as plain Python, so that a failure has a traceback and a debugger works."""
+
+
+def run(arguments: list[str]) -> int:
+    is_named = bool(arguments) and not arguments[0].startswith("-")
+    classes = {"command": Command, "gif": GifOptions}
+    given = flags.parse("playout replay FILE", classes, {}, arguments[is_named:])
+    if not is_named:
+        raise PlayoutError("Name a replay first, as in `playout replay games/0-0.replay`.")
+    command = Command(**{key: given.pop(key) for key in option_types(Command) if key in given})
+    if command.export is not None:
+        export_replay(arguments[0], command.export, **given)
+        print(f"Wrote {command.export}")
+        return 0
+    if given:
+        raise PlayoutError(f"{min(given)} is an option of --export.")
+    verification = verify_replay(arguments[0], command.game, debug=command.debug)
+    print("\n".join(map(one_line, verification.text.splitlines())))
+    return 0 if verification else 1
