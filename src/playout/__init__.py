@@ -47,6 +47,9 @@ if TYPE_CHECKING:
     from playout.learn.tournament import tournament
     from playout.learn.training import train
     from playout.learn.visit_maps import visit_map
+    from playout.records.replays.replay import load_replay
+    from playout.records.replays.verify import verify_replay
+    from playout.viewer.export import export_replay
 
 _LAZY = {
     "analyse": "playout.adapters.analysis",
@@ -64,6 +67,9 @@ _LAZY = {
     "Reassembler": "playout.batching.packets",
     "tournament": "playout.learn.tournament",
     "visit_map": "playout.learn.visit_maps",
+    "load_replay": "playout.records.replays.replay",
+    "verify_replay": "playout.records.replays.verify",
+    "export_replay": "playout.viewer.export",
 }
 
 __all__ = [
@@ -99,10 +105,12 @@ __all__ = [
     "earn",
     "entities",
     "evaluate",
+    "export_replay",
     "filled",
     "finish",
     "is_vacant",
     "load_policy",
+    "load_replay",
     "make",
     "make_pettingzoo",
     "make_sb3",
@@ -117,6 +125,7 @@ __all__ = [
     "train",
     "truncate",
     "uniform",
+    "verify_replay",
     "visit_map",
     "win",
 ]

@@ -12,6 +12,9 @@ from playout.common.errors import PlayoutError, unknown
 COMMANDS = {
     "train": "Train an agent, then evaluate it.",
     "eval": "Play exactly N games between networks, searches and scripts.",
+    "watch": "Show replays, or runs while they train, in the browser.",
+    "play": "Play in the browser against a script, a search or a checkpoint.",
+    "replay": "Verify a replay, or export it as a GIF, one HTML file or text.",
     "tournament": "Merge populations into one world, and compare their lifetimes.",
     "maps": "Draw where the populations of a survival world go.",
     "bench": "Measure throughput on this machine.",
