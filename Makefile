@@ -25,6 +25,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/cartpole.py
 	$(BIN)/python benchmarks/mmo.py
 	$(BIN)/python benchmarks/python_games.py
+	$(BIN)/python benchmarks/replays.py
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
