@@ -57,8 +57,16 @@ def test_sound_games_pass(name):
     assert problem_of(playout.make(name)) is None
 
 
-def test_minirts_passes():
-    assert problem_of(playout.make("minirts"), rounds=120) is None
+@pytest.mark.parametrize(
+    ("game", "options"),
+    [
+        ("minirts", {}),
+        ("capture_flag", {"players": "type=AI_NN,fs=50,max_unit_cmd=1;type=AI_NN,fs=50"}),
+        ("tower_defense", {}),
+    ],
+)
+def test_the_rts_games_pass(game, options):
+    assert problem_of(playout.make(game, **options), rounds=120) is None
 
 
 @pytest.mark.parametrize(

@@ -127,6 +127,7 @@ def test_a_python_game_plays_its_past_selves(tmp_path):
         ("connect_four", {"league": "type=AI_NN,load=nowhere"}, "no run or checkpoint at nowhere"),
         ("connect_four", {"league": "type=AI_RANDOM,name=player0"}, "named 'player0'"),
         ("connect_four", {"players": "type=AI_NN,load=x;type=AI_RANDOM"}, "nobody would learn"),
+        ("minirts", {"league": "type=AI_SIMPLE", "simple_ratio": 50}, "simple_ratio and league"),
         ("tower_defense", {"past_versions": 1}, "past_versions.*seats differ"),
     ],
 )

@@ -58,6 +58,12 @@ def test_resuming_finishes_the_seeds_that_had_not_begun_with_the_same_options(tm
     for options, words in [({"minutes": 1}, "Give steps"), ({"seeds": 3}, r"seeds \[7, 2\]")]:
         with pytest.raises(PlayoutError, match=words):
             playout.train("cartpole", out=out, resume=True, **options)
+    playout.train("cartpole", out=out / "seed-2", resume=True, steps=1024)
+    for options in ({}, {"steps": 600}):
+        with pytest.raises(PlayoutError, match=r"seed-2.*at least 1,024"):
+            playout.train("cartpole", out=out, resume=True, **options)
+    evened = playout.train("cartpole", out=out, resume=True, steps=1024)
+    assert [run.steps for run in evened.runs] == [1024, 1024]
     with pytest.raises(PlayoutError, match="already holds a run"):
         playout.train("cartpole", out=out, **SMALL)
 

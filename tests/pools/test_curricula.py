@@ -11,6 +11,7 @@ import playout
 from playout import PlayoutError
 from playout.games.opening import opening_length
 from playout.games.rts.mini.scripts import Style
+from playout.learn.config import draft
 
 OPENING = "type=AI_NN,fs=50,args=backup/AI_SIMPLE|start/500|decay/0.5;type=AI_SIMPLE,fs=20"
 
@@ -136,6 +137,27 @@ def test_a_run_is_judged_and_loaded_without_its_curricula(tmp_path):
     loaded = playout.evaluate("minirts", run, num_eval=50, workers=0)
     assert loaded == run.evaluation and loaded.protocol == {} and "backup" not in loaded.players
     assert loaded.mean_return == (loaded.wins - loaded.losses) / 50
+
+
+def test_a_game_object_gets_its_recipes_help_unless_it_has_its_own():
+    def reward(**options):
+        game = playout.make("minirts", max_unit_cmd=2, **options)
+        return draft(game, {}).complete({}).game.material_reward
+
+    assert (reward(), reward(material_reward=0.5)) == (0.002, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"players": OPENING.replace("AI_NN", "AI_RANDOM")}, "backup and an evaluation"),
+        ({"simple_ratio": 0, "ratio_change": 1}, "ratio_change and an evaluation"),
+        ({"simple_ratio": 0, "players": "type=AI_SIMPLE;" * 3}, "simple_ratio and a round robin"),
+    ],
+)
+def test_an_evaluation_refuses_what_it_would_misreport(options, words):
+    with pytest.raises(PlayoutError, match=words):
+        playout.evaluate("minirts", **options)
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def make_routes(pool: Pool, groups: Mapping[str, Group]) -> dict[str, Route]:
 def check_seating(pool: Pool, routes: Mapping[str, Route], seat: int, player: Player) -> None:
     """Raise unless `player` can take `seat`, and exactly one group would answer for it."""
     game, role = pool.game, pool.game.role_of(seat, player)
-    if role not in pool.roles:
+    if role not in pool.roles and player.type not in game.facts.scripts:
         raise PlayoutError(
             f"The player '{player}' has {role}, which this context was not made for."
         )

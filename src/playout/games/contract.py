@@ -198,6 +198,19 @@ class Game(Options, ABC):
         is_same = players == list(self.lineup()) and usual.items() <= vars(self).items()
         return self if is_same else dataclasses.replace(self, players=players, **usual)
 
+    def check_unscheduled(self) -> None:
+        """Raise if play depends on how many episodes a game has had, as no evaluation's may."""
+        for player in self.lineup():
+            if self.opening(player).backup:
+                raise PlayoutError(
+                    "backup and an evaluation do not go together: an opening follows the episodes "
+                    "that a game has played, and the first has none."
+                )
+
+    def check_named_opponents(self, user: str) -> None:
+        """Raise if a script may play otherwise than its type says, where `user` goes by that."""
+        return
+
     @classmethod
     def opening_keys(cls) -> frozenset[str]:
         """Return the player keys that describe a scripted opening, if this game can have one."""

@@ -116,7 +116,12 @@ def labels_of(players: Sequence[Player]) -> list[str]:
     """Return each player's name, or else one made from its run or type, numbered if it repeats."""
     usual = [
         one.name
-        or re.sub(r"\W+", "_", PurePath(one.load).stem or one.type.removeprefix("AI_").lower())
+        or re.sub(
+            r"\W+",
+            "_",
+            PurePath(one.load).name.removesuffix(".safetensors")
+            or one.type.removeprefix("AI_").lower(),
+        )
         for one in players
     ]
     return [

@@ -196,7 +196,10 @@ def draft(
     # The run may come from another machine, and does not decide which files are written.
     defaults |= {"workers": None, "device": "cpu", _TREE_DUMP: "", **values_of(Saving())}
     if isinstance(game, Game):
-        defaults |= values_of(game)
+        # The recipe's help stays, unless the game was made with some of its own.
+        usual = values_of(game.without_curricula())
+        unset = {name for name in game.curricula if getattr(game, name) == usual[name]}
+        defaults |= {name: value for name, value in values_of(game).items() if name not in unset}
     classes = {kind: part.options_class for kind, part in parts.items()}
     classes |= {"recurrence": Recurrence}
     classes |= experience_of(parts["method"]).sections

@@ -1,17 +1,17 @@
 """`evaluate`: from options and checkpoints to a match, or to a test on records."""
 
-import contextlib
 import dataclasses
+import functools
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from playout.batching.life_log import Actor
 from playout.batching.tensors import find_device
 from playout.common.errors import PlayoutError
 from playout.common.options import deal_out, option_types, values_of
 from playout.games import registry
-from playout.games.contract import Game, SeatCountError
+from playout.games.contract import Game
 from playout.games.go.game import Go
 from playout.games.players import AI_MCTS, AI_NN, SEARCHERS, Player, parse_players
 from playout.games.registry import AnyGame
@@ -20,10 +20,10 @@ from playout.learn.checkpoint import Checkpoint
 from playout.learn.delay import Delay
 from playout.learn.machine import Machine
 from playout.learn.match import Match, Saving, Watcher, derive_seed, one_for_each_seat, play
+from playout.learn.pairings import Pairings
 from playout.learn.parts import REGISTRIES
 from playout.learn.policy import Policy, stored_network
 from playout.learn.prediction import predict
-from playout.learn.round_robin import RoundRobin, named_apart, play_round_robin
 from playout.learn.run_folder import open_checkpoint
 from playout.learn.sampler import MaskedSampler
 from playout.learn.seating import as_trained
@@ -67,14 +67,16 @@ def evaluate(
     if checkpoint is not None and policy is not None:
         raise PlayoutError("Give either load or policy, not both.")
     game_class, defaults = game_defaults(game, checkpoint)
-    if round_robin or _has_players_to_spare(game_class, defaults, options):
-        keywords = {"policy": policy, "model": model, "watch": watch}
-        return _round_robin(game_class, defaults, checkpoint, options, keywords)
+    pairings = Pairings(game_class, defaults, options)
+    if round_robin or pairings.are_needed():
+        one_match = functools.partial(evaluate, policy=policy, model=model, watch=watch)
+        return pairings.play(one_match, checkpoint)
     are_stored = checkpoint is not None and "players" not in options and not isinstance(game, Game)
     flags = {name: options.pop(name) for name in option_types(SearchOptions) if name in options}
     sections = deal_out({**SECTIONS, "game": game_class}, options, defaults)
     match, machine, sampler, _, saving, delay, game = sections.values()
     assert isinstance(game, Game)
+    game.check_unscheduled()
     trust.vet_players(game.lineup(), "players", are_stored=are_stored)
     has_network = checkpoint is not None or policy is not None
     lineup, actors = _lineup(game, flags, has_network, are_stored), {}
@@ -127,81 +129,6 @@ def _may_need(source: Checkpoint, loaded: Checkpoint | None) -> bool:
     """Whether `model` is meant for a player's own checkpoint too."""
     name = source.config["model"]
     return name not in REGISTRIES["model"] and (loaded is None or name == loaded.config["model"])
-
-
-def _game(cls: type, defaults: Mapping[str, Any], options: Mapping[str, Any], players: Any) -> Game:
-    given = {**defaults, **options, "players": players}
-    return cls(**{name: given[name] for name in option_types(cls) if name in given})
-
-
-def _has_players_to_spare(
-    cls: type, defaults: Mapping[str, Any], options: Mapping[str, Any]
-) -> bool:
-    """A game's seats may follow its players, so only the game itself can say."""
-    players = parse_players(options.get("players", [Player(AI_NN)]))
-    if len(players) <= 2:
-        return False
-    try:
-        _game(cls, defaults, options, players)
-    except SeatCountError as error:
-        return error.seats == 2
-    return False
-
-
-def _round_robin(
-    cls: type,
-    defaults: Mapping[str, Any],
-    checkpoint: Checkpoint | None,
-    options: Mapping[str, Any],
-    keywords: Mapping[str, Any],
-) -> RoundRobin:
-    if "players" not in options or "side" in options:
-        raise PlayoutError("A round robin needs players, and takes no side.")
-    players = list(parse_players(options["players"]))
-    waiting = [place for place, one in enumerate(players) if one.needs_network and not one.load]
-    if checkpoint is not None and not waiting:
-        raise PlayoutError(f"{checkpoint.path} was given to load, but no player needs it.")
-    players = named_apart(players)
-    for place in waiting if checkpoint is not None else ():
-        players[place] = players[place].replace(load=checkpoint.path)  # type: ignore[union-attr]
-    # Each flag goes to the matches that have a player for it; if none has, the first says so.
-    for_type = {
-        SEARCHERS: option_types(SearchOptions),
-        (AI_NN,): option_types(MaskedSampler) | option_types(Delay),
-    }
-    for_type = {
-        kinds: names for kinds, names in for_type.items() if any(p.type in kinds for p in players)
-    }
-
-    def play_pair(first: Player, second: Player, number: int, **changes: Any) -> Any:
-        game = _game(cls, defaults, options, (first, second))
-        if not game.facts.is_duel or len(game.seatings()) < 2:
-            raise PlayoutError(
-                f"A round robin needs a winner and two seats that are alike; {game.title} has not."
-            )
-        unused = [
-            names for kinds, names in for_type.items() if not {first.type, second.type} & {*kinds}
-        ]
-        given = {
-            name: value
-            for name, value in {**game.command_defaults, **options}.items()
-            if name != "players" and not any(name in names for names in unused)
-        }
-        seed = Match(seed=given.get("seed", 0)).seed + number
-        return evaluate(game, **{**keywords, **given, "seed": seed, **changes})
-
-    for player in players[1:]:  # So that a misfit is not found after hours of matches.
-        with contextlib.suppress(_Vetted):
-            play_pair(players[0], player, 0, watch=_stop)
-    return play_round_robin(players, play_pair)
-
-
-class _Vetted(Exception):
-    pass
-
-
-def _stop(*arguments: Any) -> NoReturn:
-    raise _Vetted
 
 
 def _lineup(

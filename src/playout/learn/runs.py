@@ -1,5 +1,6 @@
 """One run: from options to a run folder and its closing evaluation."""
 
+import dataclasses
 import json
 import signal
 from collections.abc import Mapping
@@ -53,6 +54,8 @@ class Plan:
     resume: bool
     checkpoint: Checkpoint | None
     draft: Draft
+    series: Path | None = None
+    """The folder of the seeds that this run is one of."""
 
 
 def plan(
@@ -108,7 +111,9 @@ def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) ->
                     folder.discard()
                 raise
             if interruption is not None:
-                display.say(f"Stopped and saved. Continue with --resume --out {folder.path}")
+                display.say(
+                    f"Stopped and saved. Continue with --resume --out {plan.series or folder.path}"
+                )
                 if interruption == signal.SIGINT:
                     raise KeyboardInterrupt
                 raise SystemExit(128 + interruption)
@@ -138,6 +143,12 @@ def _closing_evaluation(config: RunConfig, folder: RunFolder, display: Display) 
 
 
 def _vet_players(config: RunConfig, plan: Plan, given: Mapping[str, Any]) -> None:
+    has_opening = any(config.game.opening(player).backup for player in config.game.lineup())
+    if has_opening and "league" not in config.sections:
+        raise PlayoutError(
+            f"backup and the method {config.parts['method'].name} do not go together: it does not "
+            "train with players."
+        )
     networks = [player for player in config.game.lineup() if player.needs_network]
     if any(one.load for one in networks) and "league" not in config.sections:
         raise PlayoutError(
@@ -165,6 +176,10 @@ def _check_unchanged(config: RunConfig, checkpoint: Checkpoint) -> None:
         }
 
     stored, wanted = flat(checkpoint.config), flat(json.loads(json.dumps(config.to_json())))
+    for section in config.sections.values():  # A run that is older than an option had its default.
+        for field in dataclasses.fields(section):
+            if field.name in wanted and field.default is not dataclasses.MISSING:
+                stored.setdefault(field.name, json.loads(json.dumps(field.default)))
     for name, value in wanted.items():
         is_free = name in MAY_CHANGE_ON_RESUME or name in config.game.locations
         if not is_free and stored.get(name, value) != value:

@@ -15,7 +15,7 @@ from playout.common.errors import PlayoutError
 from playout.common.options import Range, Seed, checked
 from playout.games import registry
 from playout.games.registry import AnyGame
-from playout.learn.checkpoint import check_format
+from playout.learn.checkpoint import Checkpoint, check_format
 from playout.learn.run_folder import SEEDS, RunFolder, open_checkpoint
 from playout.learn.runs import Plan, Run, carry_out, plan
 
@@ -23,6 +23,7 @@ Seeds = int | str | Sequence[int]
 """How many seeds, counted up from `seed`; or which, as a list or as text with commas."""
 
 MAX_SEEDS = 1000
+_MAY_CHANGE = ("steps", "num_eval")
 _AVERAGED = ("win_rate", "mean_return", "mean_length", "top1", "top5")
 
 
@@ -77,11 +78,15 @@ class Series:
         """Every seed has the options of the first."""
 
     def carry_out(self, seeds: Seeds | None, options: Mapping[str, Any], *, quiet: bool) -> Runs:
+        if self.first.draft.complete(options).budget.num_eval == 0:
+            raise PlayoutError("seeds and num_eval=0 do not go together: there would be no mean.")
         record = self._resumed(seeds, options) if self.first.resume else self._begun(seeds, options)
+        self._folder.write_json(SEEDS, record)
         runs = []
         for seed in record["seeds"]:
+            given = {**options, **record["changes"], "seed": seed}
             try:
-                runs.append(carry_out(self._plan(seed), {**options, "seed": seed}, quiet=quiet))
+                runs.append(carry_out(self._plan(seed), given, quiet=quiet))
             except Exception:
                 if not RunFolder(self._path(record["seeds"][0])).checkpoints():
                     (self._folder.path / SEEDS).unlink()  # Nothing began, so the folder is free.
@@ -93,20 +98,20 @@ class Series:
 
     def _begun(self, seeds: Seeds | None, options: Mapping[str, Any]) -> dict[str, Any]:
         config, start = self.first.draft.complete(options), self.first.checkpoint
-        if not config.budget.num_eval:
-            raise PlayoutError("seeds and num_eval=0 do not go together: there would be no mean.")
         listed = _listed(seeds, config.training.seed, is_seed_given="seed" in options)
         self._folder.check_unused()
         self._folder.path.mkdir(parents=True, exist_ok=True)
-        self._record = {
+        return {
             "seeds": listed,
             "load": None if start is None else str(start.path.resolve()),
+            "budgets": [[config.budget.steps, config.budget.minutes]],
+            "changes": {},
         }
-        self._folder.write_json(SEEDS, self._record)
-        return self._record
 
     def _resumed(self, seeds: Seeds | None, options: Mapping[str, Any]) -> dict[str, Any]:
-        stored = self._record["seeds"]
+        """What a resume changes is recorded, so that it reaches every seed even if that is cut."""
+        record, steps = self._record, options.get("steps")
+        stored = record["seeds"]
         if options.get("minutes") is not None:
             raise PlayoutError(
                 "minutes cannot be given when seeds are resumed, as those that have begun would "
@@ -115,20 +120,39 @@ class Series:
         wanted = stored if seeds is None else _listed(seeds, stored[0], is_seed_given=False)
         if wanted != stored or options.get("seed", stored[0]) != stored[0]:
             raise PlayoutError(f"The run has the seeds {stored}, and is resumed with those alone.")
-        return {"seeds": stored, "load": self._record["load"]}
+        for folder in (RunFolder(self._path(seed)) for seed in stored):
+            if folder.checkpoints():
+                _check_budget(open_checkpoint(folder.path), record["budgets"], steps)
+        given = {name: options[name] for name in _MAY_CHANGE if options.get(name) is not None}
+        budgets = record["budgets"] + [[steps, None]] * (steps is not None)
+        return record | {"budgets": budgets, "changes": record["changes"] | given}
 
     def _plan(self, seed: int) -> Plan:
-        folder, load = RunFolder(self._path(seed)), self._record["load"]
-        if not self.first.resume:
-            return dataclasses.replace(self.first, folder=folder)
-        if folder.checkpoints():
-            return plan(self._game, folder.path, True, None, self._choices)
-        return Plan(
-            folder, False, None if load is None else open_checkpoint(load), self.first.draft
-        )
+        folder, first = RunFolder(self._path(seed)), self.first
+        if folder.checkpoints() and first.resume:
+            first = plan(self._game, folder.path, True, None, self._choices)
+        elif first.resume:
+            load = self._record["load"]
+            first = Plan(folder, False, load and open_checkpoint(load), first.draft)
+        return dataclasses.replace(first, folder=folder, series=self._folder.path)
 
     def _path(self, seed: int) -> Path:
         return self._folder.path / f"seed-{seed}"
+
+
+def _check_budget(checkpoint: Checkpoint, budgets: list[Any], steps: int | None) -> None:
+    progress = checkpoint.facts["progress"]
+    own = [checkpoint.config["options"]["budget"]["steps"], progress["minutes"]]
+    if steps is None and own not in budgets:
+        cause = "was resumed on its own"
+    elif steps is not None and progress["steps"] > steps != own[0]:
+        cause = f"is past steps={steps:,}"
+    else:
+        return
+    raise PlayoutError(
+        f"{checkpoint.path.parents[1]} {cause}, so the seeds would differ in their budgets. Give "
+        f"steps of at least {progress['steps']:,}."
+    )
 
 
 def holds_seeds(out: str | Path | None) -> bool:
@@ -141,7 +165,8 @@ def _read_record(folder: Path) -> dict[str, Any]:
     try:
         record = json.loads((folder / SEEDS).read_bytes())
         check_format(folder / SEEDS, record["format"])
-        return {"seeds": _listed(record["seeds"], 0, is_seed_given=False), "load": record["load"]}
+        kept = {key: record[key] for key in ("load", "budgets", "changes")}
+        return kept | {"seeds": _listed(record["seeds"], 0, is_seed_given=False)}
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
         raise PlayoutError(f"{folder / SEEDS} is damaged: {error!r}.") from error
 

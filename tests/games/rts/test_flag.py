@@ -120,6 +120,17 @@ def test_a_dead_carrier_drops_the_flag_and_is_revived_at_its_base():
     assert scene.at(scene.athletes(0)[0]) == (0, 9.5)
 
 
+def test_those_who_fall_with_the_carrier_are_revived_too():
+    scene = Pitch()
+    scene.remove(scene.army(NEUTRAL)[0])
+    hunter = scene.enemy(Kind.ATHLETE, 13, 4, hp=10)  # The flag will take over its record.
+    scene.add(Kind.FLAG, 9, 9, side=NEUTRAL)
+    carrier = scene.carrier(12, 4, hp=10)
+    scene.order(hunter, Order.ATTACK, carrier), scene.order(carrier, Order.ATTACK, hunter)
+    scene.play(110)
+    assert [len(scene.athletes(side)) for side in (0, 1)] == [1, 1]
+
+
 @pytest.mark.parametrize(("apart", "revived"), [(0, 1), (1, 1), (2, 2)])
 def test_deaths_within_a_tick_of_each_other_give_one_revival(apart, revived):
     scene = Pitch()
@@ -220,4 +231,5 @@ def test_win_rates_and_lengths_match_elf(first, games, win_percent, median_lengt
     episodes, _ = play_out(f"type={first},fs=50;{SCRIPTS}", games, "capture_flag")
     assert 100 * np.mean(episodes["outcome"] == 1) == approx(win_percent, abs=5)
     assert np.median(episodes["length"]) == approx(median_length, rel=0.07)
+    assert np.abs(episodes["score"]).max() < 3
     assert np.mean(episodes["outcome"] == 0) < 0.01 and not episodes["overflows"].any()

@@ -107,6 +107,14 @@ def test_a_tower_aims_at_a_decision_at_the_nearest_within_reach_and_its_kill_ear
     assert len(scene.army(1)) == 3 and scene[far].exists and scene.state.stock[0] == 60
 
 
+def test_a_longer_range_takes_aim_from_further():
+    scene = yard(units={"tower": {"range": 9}})
+    scene.act(action_at(5, 5), 0)
+    attacker = scene.enemy(Kind.ATTACKER, 8, 5)
+    scene.act(0, 0)
+    assert scene.victim(scene.army(0)[1]) == attacker
+
+
 def test_a_tower_counts_a_blocked_step_in_each_tick_that_its_target_is_out_of_range():
     scene = yard()
     scene.act(action_at(5, 5), 0)
@@ -175,7 +183,9 @@ def test_a_site_counts_the_targets_that_a_tower_there_would_have_had():
         assert (site["shots"], site["fresh_shots"]) == (taken or free, free)
 
 
-@pytest.mark.parametrize("players", [f"{ATTACKER};type=AI_NN", "type=AI_TD_SIMPLE"])
+@pytest.mark.parametrize(
+    "players", [f"{ATTACKER};type=AI_NN", "type=AI_TD_SIMPLE", "type=AI_RANDOM;type=AI_MCTS"]
+)
 def test_a_script_on_the_wrong_side_is_refused(players):
     with pytest.raises(playout.PlayoutError, match="the first defends"):
         playout.make("tower_defense", players=players)

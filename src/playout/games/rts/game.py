@@ -22,7 +22,7 @@ from playout.games.players import (
 from playout.games.records import filled, record
 from playout.games.rts import commands, history, picture
 from playout.games.rts.action_sets import flags_of
-from playout.games.rts.clock import Rulebook, next_multiple, start_and_step
+from playout.games.rts.clock import Rule, Rulebook, next_multiple, start_and_step
 from playout.games.rts.commands import Vocabulary
 from playout.games.rts.unit_table import UnitTable, changed_types, checked_changes
 from playout.games.rts.world import SIDES
@@ -58,6 +58,7 @@ class RTSGame(CompiledGame):
     """Changes to the unit table, as JSON: '{"base": {"hp": 800}}'."""
 
     player_settings = RTSPlayer
+    scripts: ClassVar[Mapping[str, Rule]]
     unit_types: ClassVar[UnitTable]
     vocabulary: ClassVar[Vocabulary | None] = None
     scenery: ClassVar[picture.Scenery] = picture.Scenery()
@@ -105,6 +106,7 @@ class RTSGame(CompiledGame):
             step=step,
             role=self._role,
             seats=SIDES,
+            scripts=self.scripts,
             most_choices=commands.CHOICES * most_commands * (self.vocabulary is not None),
             has_winner=True,
             has_chance=True,
@@ -158,7 +160,10 @@ class RTSGame(CompiledGame):
     def _with_our_values(self, player: Player, settings: RTSPlayer) -> RTSPlayer:
         given = {key for key, value in player.settings if value != "game"}
         ours = {name: vars(self)[name] for name in option_types(RTSPlayer) if name in vars(self)}
-        return dataclasses.replace(settings, **{k: v for k, v in ours.items() if k not in given})
+        ours = {name: value for name, value in ours.items() if name not in given}
+        if player.type in self.scripts:  # Nobody would read its frames.
+            ours["num_frames_in_state"] = 1
+        return dataclasses.replace(settings, **ours)
 
     def _role(self, seat: int, settings: RTSPlayer) -> Role:
         role = self._plain_role(seat, settings.observation)

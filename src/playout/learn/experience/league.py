@@ -88,17 +88,21 @@ class League:
                 f"players with one {AI_NN} that learns and one opponent."
             )
         self.learner = learner_in(lineup)
-        self._seat = 1 - lineup.index(self.learner)
+        # A context gives the first player's role to the groups of those who are not seated yet.
+        rival = lineup[1 - lineup.index(self.learner)]
+        self._seat = 1 if len(game.seatings()) > 1 else lineup.index(rival)
+        if self._options.league:
+            game.check_named_opponents("league")
         self._policies: dict[str, Policy] = {}
-        named = parse_players(self._options.league or [lineup[self._seat]])
+        named = parse_players(self._options.league or [rival])
         self._weights = [_weight_of(player) for player in named]
-        labels = labels_of(named) if self._options.league else [lineup[self._seat].name]
+        labels = labels_of(named) if self._options.league else [rival.name]
         self._opponents = [
             self._seated(game, player.without({WEIGHT}).replace(name=label))
             for player, label in zip(named, labels, strict=True)
         ]
-        if self._options.league and (judge := lineup[self._seat]).load:
-            as_trained(game, self._seat, judge, open_checkpoint(judge.load))  # Not only at the end.
+        if self._options.league and rival.load:
+            as_trained(game, self._seat, rival, open_checkpoint(rival.load))  # Not only at the end.
         self._fixed = len(self._opponents)
         self._opponents += self._past_selves(game)
         self._check(game)
@@ -172,7 +176,7 @@ class League:
         return [twin.replace(name=f"{_PAST}{n}") for n in range(self._options.past_versions)]
 
     def _check(self, game: Game) -> None:
-        names = [self.learner.name, *(opponent.name for opponent in self._opponents)]
+        names = [self.learner.name, _PAST, *(opponent.name for opponent in self._opponents)]
         if twice := [name for name in names if names.count(name) > 1]:
             raise PlayoutError(f"Two players of the league are named {twice[0]!r}.")
         roles = {game.role_of(seat, self.learner) for seat in (0, 1)}
@@ -186,6 +190,8 @@ class League:
         roles.add(game.role_of(self._seat, self._opponents[0]))
         for one in self._opponents:
             game.lineup(self._lineup(one))
+            if one.type in game.facts.scripts:
+                continue
             role = game.role_of(self._seat, one)
             is_like_learner = role == game.role_of(self._seat, self.learner)
             if role not in roles or (
@@ -237,7 +243,7 @@ class League:
                 self._context.assign(chosen, self._lineup(opponent, turn))
 
     def _count(self, episodes: np.ndarray) -> None:
-        if not self.game.facts.has_winner or len(self._opponents) == 1:
+        if not self.game.facts.has_winner:
             return
         for index, number in enumerate(self._numbers):
             outcomes = episodes["outcome"][episodes["player"] == number]

@@ -32,7 +32,8 @@ class SitesNet(nn.Module):
         layout = params.observation.dtype
         if layout.names != ("world", "sites") or layout["sites"].shape[0] != params.num_action:
             raise PlayoutError(
-                "The model sites needs the defender of tower_defense, with observation=features."
+                "The model sites needs the defender of tower_defense, with observation=features. "
+                "For another player, give --model mlp."
             )
         world, width = layout["world"].shape[0], options.width
         self.standardise = Standardise(world)

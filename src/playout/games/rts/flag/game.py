@@ -15,6 +15,7 @@ from playout.games.rts.flag.tables import ACTIONS, CONFIG, SCRATCH, STATE_FIELDS
 from playout.games.rts.game import EvenRTSGame
 
 _STRATEGIC = Discrete(ACTIONS, names=tuple(action.name for action in Action))
+_SCRIPTS = {"AI_FLAG_SIMPLE": strategy.simple}
 _ROLES = {
     "features": Role(observations.FEATURES, _STRATEGIC, observations.observe_features),
     "planes": Role(observations.PLANES, _STRATEGIC, observations.observe_planes),
@@ -32,12 +33,13 @@ class CaptureFlag(EvenRTSGame):
     stall_penalty: NonNegative = 0.0
     """A cost for each tick beyond 400 that one athlete holds the flag, whoever's it is."""
 
+    scripts = _SCRIPTS
     unit_types = UNIT_TYPES
     vocabulary = strategy.VOCABULARY
     scenery = SCENERY
     learner_alias = "AI_FLAG_NN"
     curricula = ("stall_penalty",)
-    quoted = ("units", "handicap_level", *curricula)
+    quoted = ("units", "max_unit_cmd", "handicap_level", *curricula)
     search_defaults = "see_hidden=true,opponent=AI_FLAG_SIMPLE,simulations=100"
 
     def describe(self) -> Rules:
@@ -52,7 +54,6 @@ class CaptureFlag(EvenRTSGame):
             CONFIG,
             {"handicap_level": self.handicap_level, "stall_penalty": self.stall_penalty},
             scratch=SCRATCH,
-            scripts={"AI_FLAG_SIMPLE": strategy.simple},
             has_hidden_information=True,
             shuffles_seats=self.shuffle_player,
         )

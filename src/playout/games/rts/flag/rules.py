@@ -61,7 +61,11 @@ def after_tick(state: Record, config: Record, scratch: Record) -> None:
         if scratch.effects[index].kind == Effect.ARRIVE:
             arrive(state, scratch, scratch.effects[index])
     for number in scratch.fallen[: scratch.fallen_count]:
-        mourn(state, config, scratch, number)
+        mourn(state, config, state.units[number])
+    if state.carrier != NONE and not state.units[state.carrier].exists:
+        # Only now, since the flag may take over the record of any of the fallen.
+        x, y, state.carrier = state.units[state.carrier].x, state.units[state.carrier].y, NONE
+        put_flag(state, config, scratch, x, y)
     if state.carrier == NONE and state.army_size[NEUTRAL] == 0:
         renew_flag(state, config, scratch)
     for side in range(SIDES):
@@ -91,16 +95,12 @@ def arrive(state: Record, scratch: Record, arrival: Record) -> None:
 
 
 @rule
-def mourn(state: Record, config: Record, scratch: Record, number: int) -> None:
-    """A carrier drops the flag where it fell, and every death is followed by a revival."""
-    athlete = state.units[number]
+def mourn(state: Record, config: Record, athlete: Record) -> None:
+    """Every death is followed by a revival, and noted by those who see it."""
     side, place = athlete.owner, 0
     while state.revivals[side, place]:
         place += 1
     state.revivals[side, place] = state.tick + REVIVAL_TICKS
-    if number == state.carrier:
-        state.carrier = NONE
-        put_flag(state, config, scratch, athlete.x, athlete.y)
     for witness in range(SIDES):
         if is_shown(state, config, witness, athlete):
             deaths = state.witnessed[witness, side]

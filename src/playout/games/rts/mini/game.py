@@ -35,10 +35,11 @@ class MiniRTS(PlaneOptions, EvenRTSGame):
     material_reward: NonNegative = 0.0
     """A reward at each decision for each unit of cost by which the player's lead has grown."""
 
+    scripts = _SCRIPTS
     unit_types = UNIT_TYPES
     vocabulary = VOCABULARY
     curricula = ("simple_ratio", "ratio_change", "material_reward")
-    quoted = ("units", *curricula)
+    quoted = ("units", "max_unit_cmd", "attach_complete_info", *curricula)
     search_defaults = "see_hidden=true,opponent=AI_SIMPLE,simulations=100"
 
     def describe(self) -> Rules:
@@ -57,10 +58,22 @@ class MiniRTS(PlaneOptions, EvenRTSGame):
             {name: getattr(self, name) for name in self.curricula}
             | {"planes": self.plane_layout()},
             scratch=SCRATCH,
-            scripts=_SCRIPTS,
             has_hidden_information=True,
             shuffles_seats=self.shuffle_player,
         )
+
+    def check_unscheduled(self) -> None:
+        super().check_unscheduled()
+        if self.ratio_change:
+            raise PlayoutError(
+                "ratio_change and an evaluation do not go together: the mix would follow num_games."
+            )
+
+    def check_named_opponents(self, user: str) -> None:
+        if self.simple_ratio != NO_MIX:
+            raise PlayoutError(
+                f"simple_ratio and {user} do not go together: the scripts would not play as named."
+            )
 
     def options_seen_by(self, player: Player) -> tuple[str, ...]:
         return ("feature_type",) if self.settings(player).observation == "planes" else ()

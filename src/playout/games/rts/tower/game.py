@@ -1,6 +1,8 @@
 """Tower Defense as a game: its options and roles."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from playout.common.errors import PlayoutError
 from playout.games.contract import Rules
@@ -29,6 +31,7 @@ _OBSERVATIONS: dict[str, tuple[Observation, Rule]] = {
     "features": (observations.FEATURES, observations.observe_features),
     "planes": (observations.PLANES, observations.observe_planes),
 }
+_SCRIPTS = {"AI_TD_SIMPLE": rules.simple_defender, "AI_TD_BUILT_IN": rules.built_in}
 _SEATS = {"AI_TD_SIMPLE": DEFENDER, "AI_TD_BUILT_IN": INVADER}
 
 
@@ -41,9 +44,13 @@ class TowerDefense(RTSGame):
     max_tick: Ticks = 3000
     """The defender wins if its base stands at this tick."""
 
+    scripts = _SCRIPTS
     unit_types = UNIT_TYPES
     scenery = SCENERY
     learner_alias = "AI_TD_NN"
+    quoted = ("units", "max_tick")
+    # Ticks grow dearer as a game goes on, so a timing has to hold whole games.
+    command_defaults: ClassVar[Mapping[str, Any]] = {"num_games": 128}
     search_defaults = "opponent=AI_TD_BUILT_IN,simulations=100"
 
     def describe(self) -> Rules:
@@ -52,20 +59,20 @@ class TowerDefense(RTSGame):
                 "num_frames_in_state and observation=features do not go together in "
                 f"{self.title}, whose features are not one array. Use observation=planes."
             )
-        scripts = {"AI_TD_SIMPLE": rules.simple_defender, "AI_TD_BUILT_IN": rules.built_in}
-        return self._rules(
-            rules.RULEBOOK, STATE_FIELDS, CONFIG, {}, scratch=SCRATCH, scripts=scripts
-        )
+        return self._rules(rules.RULEBOOK, STATE_FIELDS, CONFIG, {}, scratch=SCRATCH)
 
     def lineup(self, players: Players | Player | None = None) -> tuple[Player, ...]:
         lineup = super().lineup(players)
         for seat in (DEFENDER, INVADER):
             player = lineup[seat % len(lineup)]
-            for script in (player.type, self.opening(player).backup):
-                if _SEATS.get(script, seat) != seat:
+            keys = dict(player.settings)
+            own = (player.type, keys.get("backup"), keys.get("playout"))
+            for script, side in (*((one, seat) for one in own), (keys.get("opponent"), 1 - seat)):
+                if _SEATS.get(str(script), side) != side:
                     raise PlayoutError(
-                        f"{script} cannot be the {('first', 'second')[seat]} player: in "
-                        f"{self.title} the first defends and the second attacks."
+                        f"In the player '{player}': {script} cannot play for the "
+                        f"{('first', 'second')[side]} seat. In {self.title} the first defends and "
+                        "the second attacks."
                     )
         return lineup
 

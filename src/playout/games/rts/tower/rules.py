@@ -5,13 +5,13 @@ from playout.games.rts.space import is_wall
 from playout.games.rts.tower.maze import SQUARE, dig_maze
 from playout.games.rts.tower.sites import count_shots, fade_shots
 from playout.games.rts.tower.tables import (
-    AIM_WITHIN,
     DEFENDER,
     INVADER,
     WAVE_TICKS,
     Assault,
     Kind,
     action_at,
+    aim_within,
 )
 from playout.games.rts.units import (
     add_unit,
@@ -48,22 +48,22 @@ def decide(state: Record, config: Record, scratch: Record, side: int) -> None:
     for number in army(state, side):
         unit = state.units[number]
         if unit.kind == Kind.TOWER and is_idle(unit):
-            plan_attack(state, scratch, number, nearest_in_reach(state, unit))
+            plan_attack(state, scratch, number, nearest_in_reach(state, config, unit))
         elif unit.kind == Kind.ATTACKER and action == Assault.ADVANCE:
             plan_attack(state, scratch, number, base)
     issue_plans(state, config, scratch, side)
     if side == DEFENDER:
-        count_shots(state, scratch)
+        count_shots(state, config, scratch)
         if is_idle(state.units[base]):
             build_tower(state, config, scratch, action // SIZE, action % SIZE)
 
 
 @rule(inline=True)
-def nearest_in_reach(state: Record, tower: Record) -> int:
+def nearest_in_reach(state: Record, config: Record, tower: Record) -> int:
     nearest, least = NONE, 0.0
     for number in army(state, INVADER):
         to_attacker = gap(tower, state.units[number])
-        if to_attacker <= AIM_WITHIN and (nearest == NONE or to_attacker < least):
+        if to_attacker <= aim_within(config) and (nearest == NONE or to_attacker < least):
             nearest, least = number, to_attacker
     return nearest
 

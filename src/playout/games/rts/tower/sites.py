@@ -1,16 +1,17 @@
 """What the defender has seen pass each wall cell, which tells where a tower would be of use."""
 
+import math
+
 from playout.games.rts.space import centre_of, line_of
-from playout.games.rts.tower.tables import AIM_WITHIN, DEFENDER, INVADER
+from playout.games.rts.tower.tables import DEFENDER, INVADER, aim_within
 from playout.games.rts.world import CELLS, NONE, SIZE, army, squared_distance
 from playout.games.rule import Record, rule
 
-AIM_CELLS = 2  # No cell further than this from a point's own is within AIM_WITHIN of it.
 FADING = 0.5  # From one wave to the next.
 
 
 @rule
-def count_shots(state: Record, scratch: Record) -> None:
+def count_shots(state: Record, config: Record, scratch: Record) -> None:
     """Credit each cell whose tower would have taken aim now. The real towers just have."""
     for number in army(state, INVADER):
         scratch.is_aimed_at[number] = False
@@ -20,7 +21,7 @@ def count_shots(state: Record, scratch: Record) -> None:
     for cell in range(CELLS):
         scratch.nearest[cell] = NONE
     for number in army(state, INVADER)[1:]:
-        note_reach(state, scratch, number)
+        note_reach(state, scratch, number, aim_within(config))
     for cell in range(CELLS):
         if scratch.nearest[cell] != NONE:
             state.sites[cell].shots += 1
@@ -28,14 +29,14 @@ def count_shots(state: Record, scratch: Record) -> None:
 
 
 @rule(inline=True)
-def note_reach(state: Record, scratch: Record, number: int) -> None:
-    attacker = state.units[number]
+def note_reach(state: Record, scratch: Record, number: int, within: int) -> None:
+    attacker, cells = state.units[number], int(math.sqrt(within) + 0.5)
     column, row = line_of(attacker.x), line_of(attacker.y)
-    for down in range(max(row - AIM_CELLS, 0), min(row + AIM_CELLS + 1, SIZE)):
-        for across in range(max(column - AIM_CELLS, 0), min(column + AIM_CELLS + 1, SIZE)):
+    for down in range(max(row - cells, 0), min(row + cells + 1, SIZE)):
+        for across in range(max(column - cells, 0), min(column + cells + 1, SIZE)):
             cell = down * SIZE + across
             reach, rival = to_cell(attacker, cell), scratch.nearest[cell]
-            if reach <= AIM_WITHIN and (rival == NONE or reach < to_cell(state.units[rival], cell)):
+            if reach <= within and (rival == NONE or reach < to_cell(state.units[rival], cell)):
                 scratch.nearest[cell] = number
 
 

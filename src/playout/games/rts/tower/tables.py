@@ -5,7 +5,7 @@ from enum import IntEnum
 from playout.games.records import record
 from playout.games.rts.unit_table import EVERYWHERE, unit_type
 from playout.games.rts.world import CELLS, SIZE, Order, config_fields, scratch_fields, world_fields
-from playout.games.rule import rule
+from playout.games.rule import Record, rule
 
 
 class Kind(IntEnum):
@@ -35,7 +35,6 @@ UNIT_TYPES = {
 # fmt: on
 
 WAVE_TICKS = 200
-AIM_WITHIN = 3.0  # Squared.
 MAX_UNITS = 256
 MAX_PROJECTILES = 128
 
@@ -57,6 +56,12 @@ SCRATCH = record(
     nearest=("i2", CELLS),
     is_aimed_at=("?", MAX_UNITS),
 )
+
+
+@rule(inline=True)
+def aim_within(config: Record) -> int:
+    """Return the squared distance at which a tower takes aim. As in ELF, that is its bare range."""
+    return config.types[Kind.TOWER.value].range
 
 
 @rule(inline=True)
