@@ -18,7 +18,7 @@ PATIENCE = 600_000  # Milliseconds. A page may have to wait for the compiler.
 def browser():
     path = shutil.which("chromium")
     assert path, "These tests need chromium on the PATH: apt-get install chromium"
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 

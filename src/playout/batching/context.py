@@ -185,16 +185,27 @@ class GameContext:
         """Call `listener` with the ids of games that have just been advanced, and are at rest."""
         self._schedule.return_listeners.append(listener)
 
-    def save_replays(self, save_replay_prefix: str | Path | None, **options: Any) -> Shelf:
+    def save_replays(
+        self,
+        save_replay_prefix: str | Path | None,
+        *,
+        caption: Callable[[], str] = str,
+        keep_first: bool = False,
+        **options: Any,
+    ) -> Shelf:
         """Write games as replays when they end. The result's `paths` lists the files.
 
         Args:
+            caption: gives text for the heading of each replay, when that is written.
+            keep_first: stop at `max_replays`, chosen in advance, in place of removing the oldest.
             options: `replay_every` (by default 1), `max_replays` and `cmd_dumper_prefix`.
         """
         if self._schedule.has_started:
             raise PlayoutError("save_replays must come before the first batch.")
         options["save_replay_prefix"] = save_replay_prefix
-        recorder = self._schedule.keeper.start_recording(create(ReplayOptions, options, "replay"))
+        checked_options = create(ReplayOptions, options, "replay")
+        recorder = self._schedule.keeper.start_recording(checked_options, keep_first=keep_first)
+        recorder.caption = caption
         self.on_return(recorder.returned)
         return recorder.shelf
 

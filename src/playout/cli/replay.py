@@ -35,6 +35,8 @@ def run(arguments: list[str]) -> int:
         return 0
     if given:
         raise PlayoutError(f"{min(given)} is an option of --export.")
+    if arguments[0].lower().endswith(".sgf"):
+        raise PlayoutError("An SGF file can be watched or exported; `playout records` checks it.")
     verification = verify_replay(arguments[0], command.game, debug=command.debug)
     print("\n".join(map(one_line, verification.text.splitlines())))
     return 0 if verification else 1

@@ -20,6 +20,7 @@ SEARCHERS = (AI_MCTS, AI_REDUCED_MCTS)
 
 MAX_PLAYERS_TEXT = 100_000
 _NETWORK_LEAVES = ("leaves", "network")
+_REACH_OUTSIDE = ("command", "save_tree_filename", "mcts_save_tree_filename")
 _FLAG_WORDS = {"true": True, "t": True, "false": False, "f": False}
 
 
@@ -68,6 +69,12 @@ class Player:
         """Return this player without its other settings."""
         kept = {key: value for key, value in self.settings if key in keys}
         return Player(self.type, name=self.name, load=self.load, **kept)
+
+    @property
+    def outside_names(self) -> list[str]:
+        """What it names of code to run or files to write."""
+        keys = [f"{key}={value}" for key, value in self.settings if key in _REACH_OUTSIDE]
+        return [self.type] * (":" in self.type) + keys
 
     def without(self, keys: Container[str]) -> "Player":
         return self.with_only([key for key, _ in self.settings if key not in keys])

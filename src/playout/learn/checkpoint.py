@@ -50,6 +50,13 @@ class Checkpoint:
         return self.facts["config"]
 
     @property
+    def label(self) -> str:
+        """Its run's name and its steps, for people to read."""
+        folder = self.path.resolve().parent
+        name = folder.parent.name if folder.name == "checkpoints" else self.path.name
+        return f"{name} after {self.facts['progress']['steps']:,} steps"
+
+    @property
     def params(self) -> Params:
         stored = self.facts["params"]
         view, action = stored["observation"], stored["action"]

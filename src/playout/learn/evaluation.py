@@ -111,7 +111,8 @@ def evaluate(
         is_ours = source is checkpoint or _may_need(source, checkpoint)
         network = stored_network(source, model if is_ours else None).to(find_device(machine.device))
         late = delay if player.type == AI_NN else None
-        actors[player.name] = Policy(network, sampler, derive_seed(match.seed, place), late)
+        actors[player.name] = actor = Policy(network, sampler, derive_seed(match.seed, place), late)
+        actor.source = source.label
     game = dataclasses.replace(game, players=lineup)
     if not isinstance(game, Go) or not game.list_file:
         result = play(game, actors, match, machine, saving, watch)

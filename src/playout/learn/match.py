@@ -62,12 +62,12 @@ class Saving(ReplayOptions):
     save_sgf: str | None = None
     """In Go, write each finished game into this folder."""
 
-    def attach(self, context: GameContext, usual_every: int = 100) -> None:
+    def attach(self, context: GameContext, usual_every: int = 100, **keywords: Any) -> None:
         """For SGF, the context must keep its states."""
         if self.keeps_replays:
             own = {name: getattr(self, name) for name in option_types(ReplayOptions)}
             own["replay_every"] = self.replay_every or usual_every
-            context.save_replays(**own)
+            context.save_replays(**own, **keywords)
         elif self.replay_every is not None:
             raise PlayoutError("replay_every needs save_replay_prefix or cmd_dumper_prefix.")
         if self.save_sgf is not None:
@@ -95,6 +95,9 @@ def play(
         raise unknown("side", match.side, names)
     side = names.index(match.side or names[0])
     networks = [actor.network for actor in actors.values() if isinstance(actor, Policy)]
+    caption = "; ".join(
+        f"{name}: {one.caption}" for name, one in actors.items() if getattr(one, "caption", "")
+    )
     planners = {p.name: p for p in lineup if p.type == AI_REDUCED_MCTS}
     planning = [planning_groups(player, actors[name]) for name, player in planners.items()]
     actors = {name: actor for name, actor in actors.items() if name not in planners}
@@ -132,7 +135,9 @@ def play(
             context.reg_callback(name, callback)
         for name in watchers:
             context.reg_callback(name, functools.partial(_check_length, longest))
-        saving.attach(context, math.ceil(match.num_eval / saving.max_replays))
+        # The oldest replays are of the shortest games, so none is removed.
+        every = math.ceil(match.num_eval / saving.max_replays)
+        saving.attach(context, every, keep_first=True, caption=lambda: caption)
         context.on_episodes(lambda episodes: finished.append(episodes[episodes["player"] == side]))
         while context.run():
             pass

@@ -37,6 +37,8 @@ class Policy:
         self.network, self.sampler = network.eval(), sampler
         self.game_options: dict[str, Any] = {}
         """Of a loaded policy: those that it was trained with."""
+        self.source = ""
+        """The checkpoint that its weights are from, for people to read."""
         self._device = network.value_scale.device
         self.generator = torch.Generator(self._device).manual_seed(seed)
         self._line = DelayLine(network, delay) if delay and delay.delay_T else None
@@ -47,6 +49,14 @@ class Policy:
     def inputs(self) -> tuple[str, ...]:
         """The keys that its group must ask for."""
         return ("s", "legal", *(LIFE_INPUTS if self.carried else ()))
+
+    @property
+    def caption(self) -> str:
+        """What a viewer must know of it, whose `pi` is after any greedy choice or exploration."""
+        is_greedy = self.network.extras.q_values or getattr(self.sampler, "greedy", False)
+        epsilon = getattr(self.sampler, "epsilon", 0)
+        words = (self.source, "greedy" * is_greedy, f"epsilon {epsilon:g}" * bool(epsilon))
+        return ", ".join(filter(None, words))
 
     @property
     def params(self) -> Params:

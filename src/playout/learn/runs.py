@@ -104,6 +104,8 @@ def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) ->
                     trainer.minutes = checkpoint.facts["progress"]["minutes"]
         with folder.opened(resume=plan.resume):
             display.say(f"Training {config.game.title} in {folder.path}")
+            if plan.resume and checkpoint is not None:
+                _mention_dropped_saving(config, checkpoint, display)
             try:
                 interruption = trainer.run(folder)
             except Exception:
@@ -119,6 +121,14 @@ def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) ->
                 raise SystemExit(128 + interruption)
             evaluation = _closing_evaluation(config, folder, display)
     return Run(folder.path, trainer.learner.steps, trainer.seconds, evaluation)
+
+
+def _mention_dropped_saving(config: RunConfig, checkpoint: Checkpoint, display: Display) -> None:
+    """A stored run does not decide which files are written."""
+    stored = checkpoint.config["options"].get("saving", {})
+    for name in ("save_replay_prefix", "cmd_dumper_prefix", "save_sgf"):
+        if stored.get(name) is not None and getattr(config.saving, name) is None:
+            display.say(f"Games are no longer kept. To go on keeping them, give --{name} again.")
 
 
 def _closing_evaluation(config: RunConfig, folder: RunFolder, display: Display) -> Figures | None:

@@ -28,7 +28,7 @@ class Trainer:
         """When to stop, counted from the run's very start."""
         self._logged = (0, 0.0)  # Steps and seconds of the last row of metrics.
         experience.connect(self.learner)
-        config.saving.attach(self._context)
+        config.saving.attach(self._context, caption=self._caption)
 
     def resume(self, checkpoint: Checkpoint) -> None:
         self.learner.load_state(checkpoint)
@@ -62,6 +62,10 @@ class Trainer:
                 self._log(folder, final=True)
             self._save(folder)
         return signals[0] if signals else None
+
+    def _caption(self) -> str:
+        words = (f"Training, after {self.learner.steps:,} steps", self.learner.actor.caption)
+        return ", ".join(filter(None, words))
 
     def _done(self) -> float:
         """Return the share of the budget that is spent."""

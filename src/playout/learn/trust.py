@@ -2,14 +2,12 @@
 
 import contextlib
 import hashlib
-from collections.abc import Iterator
 from pathlib import Path
 
 from playout.common.errors import PlayoutError
 from playout.common.files import cache_folder
 from playout.games.players import Players, parse_players
 
-_REACHES_OUTSIDE = ("command", "save_tree_filename", "mcts_save_tree_filename")
 _named_here: set[str] = set()
 
 
@@ -26,7 +24,7 @@ def is_known(name: str) -> bool:
 
 def vet_players(players: Players, flag: str, *, are_stored: bool) -> None:
     """Refuse stored players that would run unknown code. Remember those that the user gave."""
-    for name in _outside_names(players):
+    for name in (name for player in parse_players(players) for name in player.outside_names):
         if not are_stored:
             remember(name)
         elif not is_known(name):
@@ -34,13 +32,6 @@ def vet_players(players: Players, flag: str, *, are_stored: bool) -> None:
                 f"This run's {flag} include {name!r}, and a stored file never decides what code "
                 f"runs or what it writes. If you trust that, give --{flag} yourself."
             )
-
-
-def _outside_names(players: Players) -> Iterator[str]:
-    for player in parse_players(players):
-        if ":" in player.type:
-            yield player.type
-        yield from (f"{key}={value}" for key, value in player.settings if key in _REACHES_OUTSIDE)
 
 
 def _mark(name: str) -> Path:

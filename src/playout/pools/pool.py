@@ -40,7 +40,7 @@ class PoolOptions(Options):
     restart_at_once: bool = True
     """If False, a game whose episode ends comes back, and its next send starts another."""
     stands_in_for: int | None = None
-    """A Python game is made as this game of another pool was, and comes back after every step."""
+    """Python games are made as another pool's from this one on, and come back after every step."""
     first_ready: bool = False
     timeout: Seconds | None = DEFAULT_TIMEOUT
     restart_workers: bool = False

@@ -38,7 +38,8 @@ class ReplaySite:
         self._files = [file for path in paths for file in _files_in(path)]
         if len(self._files) > MAX_FILES:
             raise PlayoutError(f"Those are {len(self._files):,} files; the limit is {MAX_FILES:,}.")
-        self.names = [file.name for file in self._files]
+        has_one_folder = len({file.parent for file in self._files}) == 1
+        self.names = [file.name if has_one_folder else str(file) for file in self._files]
         _checked_bytes(self._files[0])
 
     def routes(self) -> Iterable[web.RouteDef]:

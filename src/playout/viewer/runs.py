@@ -31,6 +31,7 @@ class WatchedRun:
         try:
             config = json.loads(content)
             self.game, self._title, version = str(config["game"]), config["title"], config["format"]
+            self.options = config["options"]["game"]
         except (ValueError, LookupError, TypeError, RecursionError) as error:
             raise PlayoutError(f"{path / 'config.json'} is cut off, or is not a run's.") from error
         check_format(path, version)
@@ -71,7 +72,7 @@ class RunSite:
     async def _send_game(self, request: web.Request) -> web.Response:
         run: WatchedRun = numbered(request, self._runs)
         if self._game is None:
-            check_built_in(run.game, "run")
+            check_built_in(run.game, run.options, "run")
         if not (checkpoints := run.folder.checkpoints()):
             raise PlayoutError(f"{run.name} has no checkpoint yet.")
         if self._playing is not None:

@@ -1,5 +1,4 @@
 import io
-import itertools
 
 import gymnasium
 import numpy as np
@@ -40,10 +39,18 @@ class Lamp(gymnasium.Env):
 
 
 class WildLamp(Lamp):
-    draws = itertools.count()
+    def draw(self):
+        return 1 + (self.render_mode is None)
+
+
+class GlobalLamp(Lamp):
+    def reset(self, *, seed=None, options=None):
+        if seed is not None:
+            np.random.seed(seed)
+        return super().reset(seed=seed)
 
     def draw(self):
-        return next(self.draws) % 7
+        return np.random.randint(1, 9)
 
 
 class Dial(playout.Simulator):
@@ -94,7 +101,19 @@ def test_a_game_that_does_not_repeat_shows_what_was_seen_and_says_so(tmp_path):
     for frame, numbers in enumerate(seen(log, 0, 1)):
         texts = [shape.text for shape in replay.film.canvas(marks_at(replay, frame)).shapes]
         assert [int(text) for text in texts if text.isdigit()] == numbers
-    assert not verify_replay(replay, WildLamp)
+    assert not verify_replay(replay, playout.make(WildLamp, render_mode="rgb_array"))
+
+
+def test_filming_leaves_a_game_that_uses_globals_as_it_was(tmp_path):
+    plain, filmed = [], []
+    record(GlobalLamp, None, episodes=3, log=plain)
+    paths = record(GlobalLamp, tmp_path, episodes=3, log=filmed)
+    assert seen(filmed, 0, 2) == seen(plain, 0, 2) and load_replay(paths[2]).about.note == ""
+
+
+def test_the_observations_of_a_long_game_are_thinned_as_it_goes(tmp_path, monkeypatch):
+    monkeypatch.setattr("playout.records.replays.notebook.MAX_IMAGES", 2)
+    assert load_replay(record(WildLamp, tmp_path)[0]).film.times.tolist() == [0, 2]
 
 
 def test_a_simulator_draws_itself_and_keeps_its_id(tmp_path):

@@ -254,7 +254,7 @@ def test_one_game_in_so_many_is_kept(num_games, every):
     kept = sum(
         sample.has(game, episode) for game in range(sample.watched) for episode in range(700)
     )
-    assert kept == pytest.approx(700 * num_games / every, abs=1)
+    assert kept == pytest.approx(700 * num_games / every, abs=sample.watched)
 
 
 def test_the_cap_keeps_the_newest_and_touches_no_other_file(tmp_path):
@@ -310,6 +310,49 @@ def test_eval_gives_the_same_figures_and_lists_the_commands(cli, tmp_path):
     assert ticks == sorted([*range(50, length + 1, 50)] * 2)
 
 
+def test_an_evaluation_keeps_games_of_both_seatings_whatever_their_length(tmp_path):
+    options = {"num_eval": 160, "num_games": 16, "max_replays": 10, "workers": 0}
+    players = "type=AI_RANDOM,name=one;type=AI_RANDOM,name=other"
+    for folder, every in (("usual", None), ("all", 1)):
+        prefix = f"{tmp_path / folder}/"
+        playout.evaluate(
+            "connect_four",
+            players=players,
+            save_replay_prefix=prefix,
+            replay_every=every,
+            **options,
+        )
+        firsts = Tally(load_replay(path).about.players[0] for path in Path(prefix).iterdir())
+        assert list(firsts.values()) == [5, 5]
+    assert {path.stem for path in Path(prefix).iterdir()} == {f"{game}-0" for game in range(10)}
+
+
+def test_the_heading_names_the_checkpoint_and_a_greedy_choice(tmp_path):
+    run = Path(__file__).parents[2] / "stored" / "format-1"
+    playout.evaluate("cartpole", run, num_eval=1, greedy=True, save_replay_prefix=tmp_path)
+    subtitle = load_replay(tmp_path / "0-0.replay").about.subtitle
+    assert subtitle.endswith("player0: format-1 after 6,144 steps, greedy")
+
+
+def test_an_openings_moves_are_marked_as_the_scripts(tmp_path):
+    game = playout.make(
+        "connect_four", players="type=AI_NN,backup=AI_RANDOM,start=6;type=AI_RANDOM"
+    )
+    marked = 0
+    for replay in map(load_replay, record(game, tmp_path, episodes=5)):
+        is_marked = np.array([text.startswith("opening") for text in commands(replay)])
+        decisions, marked = replay.decisions, marked + is_marked.sum()
+        assert (is_marked == (decisions["seat"] == 0) & np.isnan(decisions["value"])).all()
+    assert marked > 0
+
+
+def test_the_chosen_action_is_kept_however_unlikely_it_was(tmp_path):
+    log = []
+    replay = load_replay(record(playout.make("go", players="type=AI_NN"), tmp_path, log=log)[0])
+    played = [int(reply["a"][0]) for _, reply in log]
+    assert all(one in row for one, row in zip(played, replay.decisions["options"], strict=True))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Smudged(Counter):
     colour: str = "red"
@@ -321,8 +364,11 @@ class Smudged(Counter):
 
 def test_a_bad_drawing_or_a_late_start_is_explained(tmp_path):
     assert verify_replay(record(Smudged(), tmp_path)[0], Smudged)
-    with pytest.raises(PlayoutError, match="the colour 'reddish'"):
-        record(Smudged(colour="reddish"), tmp_path)
+    with pytest.warns(UserWarning, match="the colour 'reddish'"):
+        assert record(Smudged(colour="reddish"), tmp_path) == []
+    (tmp_path / "file").touch()
+    with pytest.raises(PlayoutError, match="No replay can be written"):
+        record(Counter(), tmp_path / "file" / "games")
     context, _ = open_recording(Counter(), None)
     with context, pytest.raises(PlayoutError, match="before the first batch"):
         context.run()

@@ -6,6 +6,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from playout.games.canvas import Canvas
+
 
 class Simulator(ABC):
     """Write `restart`, `terminal`, `get_key` and `set_key`, and give the class to GameContext.
@@ -39,3 +41,8 @@ class Simulator(ABC):
     @abstractmethod
     def set_key(self, key: str, value: Any) -> None:
         """Take a reply. Keys of your own come first; `a` comes last, and advances the game."""
+
+    def _picture(self) -> Canvas:
+        """Return what a subclass's `draw(canvas)` draws, in a form that can leave a worker."""
+        self.draw(canvas := Canvas())  # type: ignore[attr-defined]
+        return canvas

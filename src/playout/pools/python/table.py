@@ -25,7 +25,7 @@ class Table:
     def __init__(self, host: "Host", game: int) -> None:
         self.host, self.game = host, game
         original = host.plan.options.stands_in_for
-        self._id = game if original is None else original
+        self._id = game + (original or 0)
         self._budget = range(STEPS_PER_ADVANCE if original is None else 1)
         self.seats = [Seat(self, index, codec) for index, codec in enumerate(host.codecs)]
         self.driver = self._open(host.plan.keywords)

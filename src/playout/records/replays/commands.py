@@ -15,6 +15,7 @@ def as_text(replay: Replay) -> str:
         *(f"{whose} {number}: {player}" for number, player in enumerate(about.players)),
         about.result,
         about.failure,
+        about.note,
     ]
     lines = [f"# {one_line(text)}" for text in heading if text]
     lines.append(f"{one_line(about.time_unit).removesuffix('s')}\tseat\tentity\tcommand\tvalue")

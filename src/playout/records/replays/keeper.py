@@ -33,10 +33,10 @@ class Keeper:
         self._first_whole = np.zeros(pool.num_games, np.int64)
         self.recorder: Recorder | None = None
 
-    def start_recording(self, options: ReplayOptions) -> Recorder:
+    def start_recording(self, options: ReplayOptions, *, keep_first: bool) -> Recorder:
         if self.recorder is not None:
             raise PlayoutError("This context saves replays already.")
-        self.recorder = Recorder(self._pool, options, self._first_whole)
+        self.recorder = Recorder(self._pool, options, self._first_whole, keep_first=keep_first)
         return self.recorder
 
     def interrupted(self, games: Indices) -> None:
@@ -84,8 +84,8 @@ class Keeper:
 
 def _command(path: Path, origin: Origin) -> str:
     """Return what repeats a replay: a command if the game has a name, or else a call."""
-    is_own = not is_built_in(origin.game)
-    if origin.options is None or (is_own and ".py:" not in origin.game):
+    is_own = not is_built_in(origin.game, origin.options)
+    if origin.options is None or not (is_built_in(origin.game, {}) or ".py:" in origin.game):
         return f"playout.verify_replay({str(path)!r}, your_game)"
     return shlex.join(["playout", "replay", str(path), *["--game", origin.game] * is_own])
 

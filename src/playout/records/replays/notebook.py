@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from playout.games.layout import Role
+from playout.games.layout import Discrete, Role
 from playout.games.records import as_bytes, record
 from playout.games.seats import NOBODY
 from playout.pools.board import Board, Indices, Sheet
@@ -18,6 +18,8 @@ from playout.records.replays.tape import width_of
 
 MAX_DECISIONS = 4_000_000
 """In one replay."""
+MAX_IMAGES, MAX_VIEW_BYTES = 10_000, 2**24
+"""A longer game gets its frames further apart."""
 MAX_HISTORY_BYTES = 2**26
 _REPLY_KEYS = ("a", "pi", "V", "search_policy", "visits", "resign")
 _ROWS_AT_ONCE = 4096
@@ -35,6 +37,9 @@ class Notes:
     seen: int = 0
     views: list[tuple[int, bytes]] = field(default_factory=list)
     """In a game that is not compiled: the number of a row, and its observation, compressed."""
+    views_met: int = 0
+    view_stride: int = 1
+    view_bytes: int = 0
 
 
 class Notebook:
@@ -127,7 +132,11 @@ class Notebook:
         kept = min(rows["options"].shape[1], width)
         options: np.ndarray = np.arange(kept)[None]
         if kept < width:
-            options = np.argpartition(policy, -kept, axis=1)[:, -kept:]
+            assert isinstance(role.action, Discrete)
+            ranks, sizes = policy.astype(np.float64), np.array(role.action.sizes)
+            played = actions[:, : len(sizes)].astype(np.int64) + np.cumsum(sizes) - sizes
+            np.put_along_axis(ranks, played, np.inf, 1)  # However unlikely it was.
+            options = np.argpartition(ranks, -kept, axis=1)[:, -kept:]
             policy = np.take_along_axis(policy, options, 1)
         rows["options"][:, :kept] = options
         rows["shares"][:, :kept] = np.rint(policy.clip(0, 1) * WHOLE_SHARE)
@@ -137,10 +146,17 @@ class Notebook:
 
     def _note_views(self, notes: Notes, role: Role, sheet: Sheet, slots: Indices) -> None:
         notes.seen += sum(checksum(sheet, slot) for slot in slots)
-        if sheet is next(iter(self._board.sheets.values())):
+        if sheet is not next(iter(self._board.sheets.values())):
+            return
+        if notes.views_met % notes.view_stride == 0:
             view = sheet.s[slots[0], -1] if role.observation.is_history else sheet.s[slots[0]]
             number = len(notes.rows) // self.dtype.itemsize
             notes.views.append((number, zlib.compress(view.tobytes(), 1)))
+            notes.view_bytes += len(notes.views[-1][1])
+        notes.views_met += 1
+        if len(notes.views) > MAX_IMAGES or (notes.view_bytes > MAX_VIEW_BYTES and notes.views[1:]):
+            notes.views, notes.view_stride = notes.views[::2], 2 * notes.view_stride
+            notes.view_bytes = sum(len(packed) for _, packed in notes.views)
 
 
 def checksum(sheet: Sheet, slot: int) -> int:

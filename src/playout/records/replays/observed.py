@@ -1,7 +1,6 @@
 """A film of what a seat saw, for a game that is not compiled and whose screen cannot be had."""
 
 import functools
-import math
 import zlib
 from collections.abc import Sequence
 
@@ -11,7 +10,6 @@ from playout.games.canvas import Canvas
 from playout.games.layout import Observation
 from playout.records.replays.cameras import DrawCamera, ImageCamera, is_image
 from playout.records.replays.film import Film
-from playout.records.replays.outside_shadow import MAX_IMAGES
 
 _MOST_NUMBERS = 24
 _SMALLEST_IMAGE = 8
@@ -19,7 +17,6 @@ _SMALLEST_IMAGE = 8
 
 def observed_film(layout: Observation, views: Sequence[tuple[int, bytes]], pace: float) -> Film:
     """Images are shown as they are, and other observations as a bar for each number."""
-    views = views[:: max(math.ceil(len(views) / MAX_IMAGES), 1)]
     shape = layout.shape[1:] if layout.is_history else layout.shape
 
     def unpacked(packed: bytes) -> np.ndarray:

@@ -30,17 +30,24 @@ def stored_options(game: Game) -> dict[str, Any] | None:
     return None
 
 
-def is_built_in(name: str) -> bool:
-    """Whether a game's name leads to no code but Playout's own and Gymnasium's registry."""
+def is_built_in(name: str, options: Any) -> bool:
+    """Whether a stored game leads to no code but Playout's own and Gymnasium's registry.
+
+    An environment's keywords can name files, so one that has any does not count.
+    """
     family, colon, member = name.partition(":")
-    return family in FAMILIES and ":" not in member if colon else name in GAMES
+    has_keywords = isinstance(options, dict) and options.get("env_kwargs", "{}") != "{}"
+    return not has_keywords and (
+        family in FAMILIES and ":" not in member if colon else name in GAMES
+    )
 
 
-def check_built_in(name: str, holder: str) -> None:
-    if not is_built_in(name):
+def check_built_in(name: str, options: Any, holder: str) -> None:
+    if not is_built_in(name, options):
+        keywords = f" with {options['env_kwargs']}" if is_built_in(name, {}) else ""
         raise PlayoutError(
-            f"This {holder} is of {name!r}, and a stored file never decides what code runs. If you "
-            "trust that, name it yourself with --game."
+            f"This {holder} is of {name!r}{keywords}, and a stored file never decides what code "
+            "runs. If you trust that, name it yourself with --game."
         )
 
 
@@ -49,7 +56,7 @@ def game_of(origin: Origin, given: AnyGame | None) -> Game:
     if isinstance(given, Game):
         return given
     if given is None:
-        check_built_in(origin.game, "replay")
+        check_built_in(origin.game, origin.options, "replay")
     if not isinstance(origin.options, dict):
         raise PlayoutError("This replay's options could not be stored: give the game as an object.")
     cls = registry.class_of(origin.game if given is None else given)
@@ -82,9 +89,6 @@ def _plain_players(text: Any) -> tuple[Player, ...]:
 @functools.lru_cache(maxsize=256)
 def _parsed(text: str) -> tuple[Player, ...]:
     players = parse_players(text)
-    if any(
-        ":" in player.type or player.load or "command" in dict(player.settings)
-        for player in players
-    ):
+    if any(player.load or player.outside_names for player in players):
         raise PlayoutError(f"A replay's players name no code or file, but these do: {text}.")
     return players

@@ -13,7 +13,7 @@ from playout.games.layout import Discrete, Role
 from playout.games.records import as_bytes
 from playout.records.replays.film import Film, Table
 
-RESIGNS = "resigns"
+RESIGNS, OPENING = "resigns", "opening script: "
 OUT_OF_ACTIONS = "a seat is asked for an action that the replay lacks, or that is now illegal"
 RUNS_ON = "the game goes on after its recorded end"
 
@@ -34,12 +34,17 @@ class Performance:
 
 
 def decisions_of(
-    game: Game, performance: Performance, notes: np.ndarray | None, resigned: int
+    game: Game,
+    performance: Performance,
+    notes: np.ndarray | None,
+    resigned: int,
+    openers: Sequence[int] = (),
 ) -> tuple[Table, dict[str, Any]]:
     """Return a replay's decisions, and its `labels` and `option_names`.
 
     Args:
         notes: a Notebook's rows, for the decisions that came from outside the pool.
+        openers: the seats whose first decisions, which have no notes, may be a backup script's.
     """
     if not performance.moves:
         return {}, {}
@@ -55,6 +60,12 @@ def decisions_of(
         text_of(game, roles[int(role)], action[: int(size)])
         for role, size, *action in keys[firsts].tolist()
     ]
+    for seat in openers if notes is not None else ():
+        own = np.flatnonzero(seats == seat)
+        scripted = own[: len(own) - np.count_nonzero(notes["seat"] == seat)]  # type: ignore[index]
+        used, places = np.unique(numbers[scripted], return_inverse=True)
+        numbers[scripted] = len(labels) + places
+        labels += [OPENING + labels[number] for number in used]
     if (resigning := np.flatnonzero(seats == resigned)).size:
         numbers[resigning[-1]] = len(labels)
         labels.append(RESIGNS)

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,25 +25,35 @@ class Sample:
 
     num_games: int
     every: int
+    seatings: int = 1
+    """Games take these in turn, so whole sets are watched, and kept together."""
+    most: float = math.inf
+    """Only the first this many are kept, counted by episode and then by game."""
 
     @property
     def watched(self) -> int:
-        return math.ceil(self.num_games / self.every)
+        sets = math.ceil(self.num_games / self.every / self.seatings)
+        return min(sets * self.seatings, self.num_games)
 
     def has(self, game: int, episode: int) -> bool:
-        place = episode * self.watched + game
-        return place * self.num_games % (self.watched * self.every) < self.num_games
+        earlier, rest = divmod(episode * self.num_games, self.watched * self.every)
+        return rest < self.num_games and earlier * self.watched + game < self.most
 
 
 class Recorder:
-    def __init__(self, pool: Pool, options: ReplayOptions, first_whole: np.ndarray) -> None:
+    def __init__(
+        self, pool: Pool, options: ReplayOptions, first_whole: np.ndarray, *, keep_first: bool
+    ) -> None:
         """`first_whole` is each game's first episode since it was last reset or restored."""
         if not pool.game.facts.needs_actions:
             raise PlayoutError("Replays are of played games, and list_file gives records.")
         self._pool, self._first_whole = pool, first_whole
-        self._sample = Sample(pool.num_games, options.replay_every or 1)
+        self.caption: Callable[[], str] = str
+        """Says more of where the replays that are written now come from."""
+        most, seatings = options.max_replays if keep_first else math.inf, len(pool.game.seatings())
+        self._sample = Sample(pool.num_games, options.replay_every or 1, seatings, most)
         self._is_compiled = isinstance(pool, CompiledPool)
-        self._studio = Studio(pool)
+        self._studio = Studio(pool, self._sample.watched)
         self._notebook = Notebook(
             pool.board,
             self._sample.watched,
@@ -113,15 +124,18 @@ class Recorder:
         if notes.is_too_long or results["length"].sum() > MAX_DECISIONS:
             warnings.warn(f"{skipped}: it has over {MAX_DECISIONS:,} decisions.", stacklevel=1)
             return
-        take = Take(game, index, episode, seated.tolist(), self._longest(index, results))
+        take = Take(
+            game, index, episode, seated.tolist(), self._longest(index, results), self.caption()
+        )
         rows = np.frombuffer(notes.rows, self._notebook.dtype)
         try:
             replay = self._studio.finished(take, notes, rows, results, self._tape(index, rows))
+            self.shelf.put(replay, f"{index}-{episode}")
         except NotRepeated as error:
             advice = "`playout check` finds rules that do not repeat."
             warnings.warn(f"{skipped}. When it is played again, {error}. {advice}", stacklevel=1)
-        else:
-            self.shelf.put(replay, f"{index}-{episode}")
+        except (PlayoutError, OSError) as error:  # The run is worth more than its replays.
+            warnings.warn(f"{skipped}: {error}", stacklevel=1)
 
     def _longest(self, index: int, results: Table) -> int:
         """Return a time that the episode did not outlast. Lives that come and go do not tell it."""

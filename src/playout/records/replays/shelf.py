@@ -2,10 +2,12 @@
 
 import itertools
 import os
+import uuid
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
+from playout.common.errors import PlayoutError
 from playout.common.files import write_atomically
 from playout.common.options import Count, Options
 from playout.records.replays import commands
@@ -23,7 +25,7 @@ class ReplayOptions(Options):
     replay_every: Count | None = None
     """Keep one game in this many. By default 100 in training; an evaluation keeps max_replays."""
     max_replays: Count = 100
-    """When there are more, the oldest of those written since the start is removed."""
+    """Training then removes the oldest that it wrote since its start; an evaluation stops."""
 
     @property
     def keeps_replays(self) -> bool:
@@ -40,8 +42,14 @@ class Shelf:
             for suffix, prefix in given.items()
             if prefix is not None
         }
-        for prefix in self._prefixes.values():
-            Path(f"{prefix}0").parent.mkdir(parents=True, exist_ok=True)
+        for suffix, prefix in self._prefixes.items():
+            if prefix and Path(prefix).is_dir():
+                prefix = self._prefixes[suffix] = f"{Path(prefix)}{os.sep}"
+            try:  # Now, and not after the first game.
+                _write(trial := Path(f"{prefix}{uuid.uuid4().hex[:16]}{suffix}"), b"")
+                trial.unlink()
+            except OSError as error:
+                raise PlayoutError(f"No replay can be written to {prefix}: {error}.") from error
         self._most = options.max_replays
         self._written: deque[list[Path]] = deque()
 
@@ -58,9 +66,14 @@ class Shelf:
             candidates = (Path(prefix + one + suffix) for one in names)
             paths.append(next(path for path in candidates if not path.exists()))
             content = replay.to_bytes() if suffix == SUFFIX else commands.as_text(replay).encode()
-            write_atomically(paths[-1], content)
+            _write(paths[-1], content)
         self._written.append(paths)
         if len(self._written) > self._most:
             for path in self._written.popleft():
                 path.unlink(missing_ok=True)
         return paths
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, content)

@@ -29,6 +29,8 @@ from playout.records.replays.replay import RESULT_FIELDS, About, Origin, Replay
 from playout.records.replays.tape import width_of
 
 _SHOWS_OBSERVATIONS = "These frames show the observations, one for each decision. "
+_MISSES_SCRIPTS = " The moves of AI_RANDOM are not listed."
+_MOST_CREWS = 4  # Each set of options needs its own, and `configure` can make any number.
 
 
 class NotRepeated(PlayoutError):
@@ -46,6 +48,7 @@ class Take:
     seated: Sequence[int]
     length: int
     """A time that it did not outlast."""
+    caption: str = ""
 
 
 @dataclass
@@ -64,20 +67,21 @@ class _Stage:
 
 
 class Studio:
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+    def __init__(self, pool: Pool, watched: int = 1) -> None:
+        """It can film the first `watched` games of a pool that is not compiled."""
+        self._pool, self._watched = pool, watched
         self._stages: dict[int, _Stage] = {}
         self._crews: dict[int, tuple[CompiledShadow, StateCamera]] = {}
-        self._followers: dict[int, OutsideShadow | str] = {}  # By game; or why there is none.
+        self._follower: OutsideShadow | None = None
+        self._lost: dict[int, str] = {}  # By game: why it can no longer be followed.
         self._stand_ins: dict[int, str] = {}
 
     def close(self) -> None:
         for shadow, _ in self._crews.values():
             shadow.close()
-        for follower in self._followers.values():
-            if isinstance(follower, OutsideShadow):
-                follower.close()
-        self._crews, self._followers = {}, {}
+        if self._follower is not None:
+            self._follower.close()
+        self._crews, self._follower = {}, None
 
     def origin(self, take: Take, notes: Notes | None = None) -> Origin:
         pool, numbers = self._pool, sorted(set(take.seated))
@@ -100,6 +104,8 @@ class Studio:
         """Return the shadow and the camera of a compiled game. The first call compiles them."""
         assert isinstance(game, CompiledGame) and isinstance(self._pool, CompiledPool)
         if id(game) not in self._crews:
+            if len(self._crews) == _MOST_CREWS:
+                self._crews.pop(next(iter(self._crews)))[0].close()
             shadow = CompiledShadow(game, debug=self._pool.options.debug)
             self._crews[id(game)] = shadow, camera_for(game, shadow.mode)
         return self._crews[id(game)]
@@ -119,9 +125,15 @@ class Studio:
             performance, texts = self._follow(take, origin, notes, rows, lives, tape)
         if performance.length not in (0, origin.length):
             origin = dataclasses.replace(origin, length=performance.length)
-        decisions, names = decisions_of(take.game, performance, rows, origin.resigned)
+        players = [self._pool.players[number] for number in take.seated]
+        openers = [
+            seat
+            for seat, one in enumerate(players)
+            if one.with_only(take.game.opening_keys()).settings and not take.game.is_script(one)
+        ]
+        decisions, names = decisions_of(take.game, performance, rows, origin.resigned, openers)
         length = performance.length or int(lives["length"].max())
-        result = _result(take.game, performance.film, lives, length, origin.resigned != NOBODY)
+        result = result_text(take.game, performance.film, lives, length, origin.resigned != NOBODY)
         about = self._about(take, result=result, **names, **texts)
         if tape is None:
             return Replay(about, performance.film, None, decisions, {}, lives)
@@ -163,16 +175,17 @@ class Studio:
     ) -> tuple[Performance, dict[str, str]]:
         """Film a game that is not compiled; or, if that cannot be done, show what its seats saw."""
         game, shown = take.game, self._stage(take.game).filmable
-        follower = self._followers.get(take.index)
         if shown is None:
-            follower = "The game neither takes render_mode='rgb_array' nor has a `draw`."
+            why_not = "The game neither takes render_mode='rgb_array' nor has a `draw`."
         elif tape is None:
-            follower = "The game cannot be played again."
-        if not isinstance(follower, str):
-            assert shown is not None and tape is not None
-            follower = self._followers[take.index] = follower or OutsideShadow(shown, origin)
+            why_not = "The game cannot be played again."
+        elif not (why_not := self._lost.get(take.index, "")):
             try:
-                performance = follower.play(origin, tape, films=True)
+                # A Python game is kept apart, as a second copy would share the first's globals.
+                self._follower = self._follower or OutsideShadow(
+                    shown, origin.seed, 0, self._watched, workers=int(isinstance(game, PythonGame))
+                )
+                performance = self._follower.play(origin, tape, films=True)
                 # Atari is filmed in colour, which changes its observations and its fingerprints.
                 seen = origin.seen if isinstance(game, PythonGame) else None
                 cause = difference(performance, lives, seen, ignored=("fingerprint",))
@@ -180,21 +193,23 @@ class Studio:
                 cause = str(error)
             if not cause:
                 return performance, {}
-            follower.close()
-            follower = self._followers[take.index] = f"Played again to be filmed: {cause}."
+            why_not = self._lost[take.index] = f"Played again to be filmed: {cause}."
+        if any(game.is_script(self._pool.players[number]) for number in take.seated):
+            why_not += _MISSES_SCRIPTS
         roles = [game.role_of(seat, self._pool.players[n]) for seat, n in enumerate(take.seated)]
         sizes = np.array([width_of(role) for role in roles])[rows["seat"]]
         film = observed_film(self._pool.roles[0].observation, notes.views, pace_of(game))
         moves = (np.arange(len(rows)), rows["seat"], rows["entity"], sizes, rows["action"])
         performance = Performance(roles, film, moves=[moves] if len(rows) else [])
-        return performance, {"note": _SHOWS_OBSERVATIONS + follower, "time_unit": "decisions"}
+        return performance, {"note": _SHOWS_OBSERVATIONS + why_not, "time_unit": "decisions"}
 
     def _about(self, take: Take, **texts: Any) -> About:
         facts, pool = take.game.facts, self._pool
         named = take.seated[: facts.populations] if facts.populations else take.seated
         return About(
             title=take.game.title,
-            subtitle=f"Seed {pool.seeds[take.index]}, game {take.index}, episode {take.episode}",
+            subtitle=f"Seed {pool.seeds[take.index]}, game {take.index}, episode {take.episode}"
+            + f". {take.caption}" * bool(take.caption),
             players=tuple(str(pool.players[number]) for number in named),
             has_lives=facts.populations > 0,
             takes_turns=facts.takes_turns,
@@ -235,7 +250,7 @@ def difference(
     return "" if seen in (None, performance.seen) else "the observations differ"
 
 
-def _result(game: Game, film: Film, lives: Table, length: int, by_resignation: bool) -> str:
+def result_text(game: Game, film: Film, lives: Table, length: int, by_resignation: bool) -> str:
     facts, sides = game.facts, list(film.look.backdrop.sides)
     after = f"after {length:,} {facts.time_unit}"
     if facts.populations:

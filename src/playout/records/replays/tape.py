@@ -1,4 +1,4 @@
-"""The actions that came from outside a pool, and how they are fed to a pool of one game."""
+"""The actions that came from outside a pool, and how they are fed to one game of another."""
 
 import functools
 from collections.abc import Callable
@@ -28,7 +28,9 @@ def tape_of(seats: np.ndarray, actions: np.ndarray) -> Table:
 class Feeder:
     """Answers each seat from its own queue. It checks every action, as the rules trust them."""
 
-    def __init__(self, pool: Pool, tape: Table, roles: list[Role], used: Any = 0) -> None:
+    def __init__(
+        self, pool: Pool, tape: Table, roles: list[Role], used: Any = 0, game: int = 0
+    ) -> None:
         """`roles` is by seat, and `used` is how much of each seat's queue has been played."""
         seats, actions = tape["seat"], tape["action"]
         in_range = seats.dtype.kind in "iu" and ((seats >= 0) & (seats < pool.seats)).all()
@@ -44,11 +46,19 @@ class Feeder:
             if width_of(role) > queues.shape[1]:
                 raise PlayoutError(f"The replay's actions are too short for {role.action}.")
             sheet = pool.board.sheets[role]
-            out = sheet.replies["a"].reshape(pool.seats, -1)
+            out = sheet.replies["a"].reshape(len(sheet.legal), -1)
             own = np.array([seat for seat, one in enumerate(roles) if one == role])
-            arguments = (pool.board.slots, own, queues, self._cursors, self._ends)
+            arguments = (
+                pool.board.slots,
+                own,
+                own * pool.num_games + game,
+                queues,
+                self._cursors,
+                self._ends,
+            )
             self._calls.append((_feed(out.dtype), (*arguments, *_limits(role), sheet.legal, out)))
-        self._asks, self._answered = pool.board.slots["asks"], pool.board.slots["answered"]
+        rows = pool.board.slots[game :: pool.num_games]
+        self._asks, self._answered = rows["asks"], rows["answered"]
 
     @property
     def used(self) -> np.ndarray:
@@ -79,6 +89,7 @@ def _limits(role: Role) -> tuple[np.ndarray, np.ndarray]:
 def feed(
     rows: np.ndarray,
     seats: np.ndarray,
+    slots: np.ndarray,
     queues: np.ndarray,
     cursors: np.ndarray,
     ends: np.ndarray,
@@ -87,23 +98,24 @@ def feed(
     legal: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    for seat in seats:
-        if not rows[seat].asks or rows[seat].answered or cursors[seat] >= ends[seat]:
+    for place in range(len(seats)):
+        seat, slot = seats[place], slots[place]
+        if not rows[slot].asks or rows[slot].answered or cursors[seat] >= ends[seat]:
             continue
         is_allowed = True
         for choice in range(out.shape[1]):
             action = queues[cursors[seat], choice]
             is_allowed = is_allowed and limits[0, choice] <= action <= limits[1, choice]
             if is_allowed and len(offsets):
-                is_allowed = legal[seat, offsets[choice] + int(action)]
+                is_allowed = legal[slot, offsets[choice] + int(action)]
             if is_allowed:
-                out[seat, choice] = action
-        rows[seat].answered = is_allowed
+                out[slot, choice] = action
+        rows[slot].answered = is_allowed
         cursors[seat] += is_allowed
 
 
 @functools.cache
 def _feed(dtype: np.dtype) -> Callable[..., None]:
     numbers, reals = np.arange(1), np.zeros((2, 2))
-    arguments = (np.zeros(1, SLOT), numbers, reals, numbers, numbers, reals, numbers)
+    arguments = (np.zeros(1, SLOT), numbers, numbers, reals, numbers, numbers, reals, numbers)
     return build(feed, (*arguments, reals > 0, reals.astype(dtype)))

@@ -10,13 +10,14 @@ import numpy as np
 from playout.common.errors import PlayoutError
 from playout.games.contract import CompiledGame
 from playout.games.registry import AnyGame
+from playout.games.seats import NOBODY
 from playout.records.replays.cameras import camera_for
 from playout.records.replays.compiled_shadow import CompiledShadow
 from playout.records.replays.film import Film
 from playout.records.replays.origins import game_of
 from playout.records.replays.outside_shadow import OutsideShadow
 from playout.records.replays.replay import Replay, load_replay
-from playout.records.replays.studio import difference
+from playout.records.replays.studio import difference, result_text, results_of
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,9 @@ def verify_replay(
             performance = shadow.play(origin, replay.tape, camera)
     else:
         is_risky = bool(about.failure) and not debug  # It may hang, or kill its process.
-        with contextlib.closing(OutsideShadow(made, origin, workers=int(is_risky))) as follower:
+        with contextlib.closing(
+            OutsideShadow(made, origin.seed, origin.index, 1, workers=int(is_risky))
+        ) as follower:
             performance = follower.play(origin, replay.tape)
     if debug and performance.failure is not None:
         raise performance.failure
@@ -76,7 +79,11 @@ def verify_replay(
         causes.append(_first_other_frame(replay.film, performance.film))
     if any(causes):
         return Verification(False, f"The game differs: {'; '.join(filter(None, causes))}.")
-    return Verification(True, f"The game goes as recorded. {about.result}.")
+    lives, resigned = results_of(performance.lives), origin.resigned != NOBODY
+    result = result_text(made, replay.film, lives, performance.length, resigned)
+    if isinstance(made, CompiledGame) and not _are_alike(replay.film, performance.film):
+        result += ". The frames were not compared, as the game is now drawn otherwise"
+    return Verification(True, f"The game goes as recorded. {result}.")
 
 
 def _cause(error: str) -> str:
@@ -84,9 +91,13 @@ def _cause(error: str) -> str:
     return re.sub(r"(game|[Ww]orker) \d+", "", error.partition("\n")[0])
 
 
-def _first_other_frame(recorded: Film, again: Film) -> str:
+def _are_alike(recorded: Film, again: Film) -> bool:
     """Frames can be compared only while the game is drawn as it was."""
-    if recorded.look.encoded != again.look.encoded or not (recorded.changes and again.changes):
+    return recorded.look.encoded == again.look.encoded
+
+
+def _first_other_frame(recorded: Film, again: Film) -> str:
+    if not (_are_alike(recorded, again) and recorded.changes and again.changes):
         return ""
     frames = min(len(recorded.times), len(again.times))
     differs = np.zeros(frames, np.bool_)

@@ -26,7 +26,8 @@ export class Chart {
     new ResizeObserver(() => this.#draw()).observe(this.node);
   }
 
-  /** Each of `series` has a colour and points [x, y] in order. `span` fixes the range of x. */
+  /** Each of `series` has a colour and points [x, y] in order, and may have a name. One that
+   * `ends` has no reading beyond its last point. `span` fixes the range of x. */
   show(series, span = null) {
     this.#series = series.filter(({ points }) => points.length);
     this.span = span ?? extent(this.#series, 0);
@@ -64,11 +65,12 @@ export class Chart {
     const ticks = roundSteps(first, last, width / 60)
       .filter((x) => x >= first && x <= last)
       .map((x) => svgElement("text.tick", { x: this.toX(x), y: height - 6 }, brief(x, 4)));
-    const lines = this.#series.map(({ colour, points }) => {
+    const lines = this.#series.map(({ colour, points, name }) => {
       // Doubling the first point makes a dot of a series that has only one.
       const places = [points[0], ...points].map(([x, y]) => [this.toX(x), toY(y)]);
       const text = places.map((place) => place.map((at) => at.toFixed(1))).join(" ");
-      return svgElement("polyline", { points: text, stroke: colour });
+      const label = svgElement("title", {}, name ?? "");
+      return svgElement("polyline", { points: text, stroke: colour }, label);
     });
     this.cursor = svgElement("line.cursor", { y1: MARGIN.top, y2: bottom });
     fill(this.svg, grid, ticks, lines, this.#cursorAt !== null && this.cursor);
@@ -81,9 +83,11 @@ export class Chart {
   }
 
   #read(x) {
-    const readings = this.#series.map(({ colour, points }) => {
+    const readings = this.#series.map(({ colour, points, name, ends }) => {
       const point = points[lastAtMost(points.length, (at) => points[at][0], x)];
-      return point && [chip(colour), this.format(point[1])];
+      const isOver = ends && x < this.span[1] && x > points.at(-1)[0];
+      const title = name ?? "";
+      return point && !isOver && element("span", { title }, chip(colour), this.format(point[1]));
     });
     fill(this.readout, readings);
   }

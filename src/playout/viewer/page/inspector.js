@@ -144,7 +144,8 @@ function barsOf(policy, colour) {
     .filter(({ share }) => share > 0)
     .sort((one, other) => other.share - one.share);
   const hasVisits = policy.some(({ visits }) => visits > 0);
-  const rows = (isSorted ? policy : likeliest.slice(0, LIKELIEST)).map((one) =>
+  const shown = new Set([...likeliest.slice(0, LIKELIEST), ...policy.filter((one) => one.isChosen)]);
+  const rows = (isSorted ? policy : [...shown]).map((one) =>
     element(
       one.isChosen ? "tr.chosen" : "tr",
       {},

@@ -7,7 +7,7 @@ const ECHO_MILLISECONDS = 600;
 const RIGHT_BUTTON = 2;
 const HELP = [
   "Click a unit, or drag a box. Shift adds to the selection.",
-  "Right-click to move, attack, gather, or fetch the flag.",
+  "Right-click to move, to attack, or to go for what is there.",
   "The keys 1 to 9 press the buttons. Space pauses.",
 ];
 

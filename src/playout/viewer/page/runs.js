@@ -84,9 +84,10 @@ export class RunsPage {
     }
     const { key, unit } = this.#axis;
     for (const [name, chart] of this.#charts) {
-      const series = this.#runs.map(({ metrics }, number) => {
+      const series = this.#runs.map(({ metrics, name: run }, number) => {
         const points = (metrics[name] ?? []).map((value, row) => [metrics[key][row] / unit, value]);
-        return { colour: colourOf(number), points: points.filter(([, value]) => value !== null) };
+        const known = points.filter(([, value]) => value !== null);
+        return { colour: colourOf(number), points: known, name: run, ends: true };
       });
       chart.show(series);
     }

@@ -2,7 +2,10 @@
 
 const PALETTE = ["#2f6fde", "#e0523f", "#2a9d6f", "#9a5cd0", "#e39b1b", "#1ba3b8", "#d45c9e"];
 
-export const colourOf = (number) => PALETTE[number % PALETTE.length];
+const GOLDEN_ANGLE = 137.5; // Hues that step by it never repeat, and stay far apart.
+
+export const colourOf = (number) =>
+  PALETTE[number] ?? `hsl(${(number * GOLDEN_ANGLE + 100) % 360} 55% ${number % 2 ? 28 : 64}%)`;
 
 export const whole = (number) => Math.round(number).toLocaleString("en");
 
