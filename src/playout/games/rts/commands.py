@@ -17,10 +17,12 @@ import numpy as np
 from playout.games.layout import Discrete, Observation, Role
 from playout.games.records import record
 from playout.games.rts import unit_rows
+from playout.games.rts.action_sets import flags_of
 from playout.games.rts.clock import Rule
 from playout.games.rts.units import clear_command, clear_plans, issue_plans, plan_attack, takes
 from playout.games.rts.world import SIZE, Order, army
 from playout.games.rule import Record, rule
+from playout.games.seats import IN_CHOICES
 
 CHOICES = 4
 WHAT, TARGET, X, Y = range(CHOICES)
@@ -105,8 +107,22 @@ def _preparer(vocabulary: Vocabulary) -> Rule:
     return prepare
 
 
-@functools.cache
-def obeyer(vocabulary: Vocabulary) -> Rule:
+def decider(vocabulary: Vocabulary, take_actions: Rule) -> Rule:
+    """Return a Rulebook's `decide`, for commands or else for `take_actions(..., side, flags)`."""
+    obey = _obeyer(vocabulary)
+
+    @rule(inline=True)
+    def decide(state: Record, config: Record, scratch: Record, side: int) -> None:
+        action = state.seats[side].action
+        if action == IN_CHOICES:
+            obey(state, config, scratch, side)
+        else:
+            take_actions(state, config, scratch, side, flags_of(action))
+
+    return decide
+
+
+def _obeyer(vocabulary: Vocabulary) -> Rule:
     """Return a rule that issues the commands in a seat's `choices`. A unit's last one wins."""
     prepare, list_targets = _preparer(vocabulary), target_lister(vocabulary)
     verbs = len(vocabulary.verbs)

@@ -2,14 +2,13 @@
 
 from enum import IntEnum
 
-from playout.games.rts.action_sets import flag, flags_of, several
-from playout.games.rts.commands import Vocabulary, obeyer
+from playout.games.rts.action_sets import flag, several
+from playout.games.rts.commands import Vocabulary, decider
 from playout.games.rts.flag.tables import KINDS, TEAM, Action, Kind
 from playout.games.rts.fog import is_shown
 from playout.games.rts.units import clear_plans, issue_plans, plan_attack
 from playout.games.rts.world import NEUTRAL, NONE, Order, army, oldest
 from playout.games.rule import Record, rule
-from playout.games.seats import IN_CHOICES
 
 
 class Verb(IntEnum):
@@ -41,16 +40,6 @@ def is_target(state: Record, config: Record, side: int, enemy: Record) -> bool:
 
 
 VOCABULARY = Vocabulary(Verb, KINDS, 1 + TEAM, prepare, is_target)
-obey = obeyer(VOCABULARY)
-
-
-@rule(inline=True)
-def decide(state: Record, config: Record, scratch: Record, side: int) -> None:
-    action = state.seats[side].action
-    if action == IN_CHOICES:
-        obey(state, config, scratch, side)
-    else:
-        take_actions(state, config, scratch, side, flags_of(action))
 
 
 @rule
@@ -73,6 +62,9 @@ def take_actions(state: Record, config: Record, scratch: Record, side: int, flag
         elif flags & flag(Action.ESCORT_CARRIER):
             plan_attack(state, scratch, number, state.units[carrier].last_damager)
     issue_plans(state, config, scratch, side)
+
+
+decide = decider(VOCABULARY, take_actions)
 
 
 @rule

@@ -40,7 +40,9 @@ class MiniRTS(PlaneOptions, EvenRTSGame):
     vocabulary = VOCABULARY
     curricula = ("simple_ratio", "ratio_change", "material_reward")
     quoted = ("units", "max_unit_cmd", "attach_complete_info", *curricula)
-    search_defaults = "see_hidden=true,opponent=AI_SIMPLE,simulations=100"
+    search_defaults = (
+        "see_hidden=true,opponent=AI_SIMPLE,simulations=100,playout=AI_HIT_AND_RUN,discount=0.995"
+    )
 
     def describe(self) -> Rules:
         self._check_mix()

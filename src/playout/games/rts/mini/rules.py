@@ -1,8 +1,7 @@
 """MiniRTS's part of a tick: decisions, the end, and what a curriculum pays on the way."""
 
-from playout.games.rts.action_sets import flags_of
 from playout.games.rts.clock import Rulebook
-from playout.games.rts.commands import obeyer
+from playout.games.rts.commands import decider
 from playout.games.rts.ghosts import remember_enemies
 from playout.games.rts.mini import scripts, setup, strategy
 from playout.games.rts.mini.commands import VOCABULARY
@@ -10,9 +9,7 @@ from playout.games.rts.mini.tables import Kind
 from playout.games.rts.orders import Stage
 from playout.games.rts.world import NONE, Order, army, oldest
 from playout.games.rule import Record, rule
-from playout.games.seats import IN_CHOICES, earn, truncate, win
-
-obey = obeyer(VOCABULARY)
+from playout.games.seats import earn, truncate, win
 
 STOCK_WORTH = 0.5  # So that spending is a gain.
 
@@ -24,15 +21,6 @@ def set_up(state: Record, config: Record, scratch: Record) -> None:
     remember_enemies(state, config, scratch)
     state.lead[0] = material(state, config, 0) - material(state, config, 1)
     state.lead[1] = -state.lead[0]
-
-
-@rule(inline=True)
-def decide(state: Record, config: Record, scratch: Record, side: int) -> None:
-    action = state.seats[side].action
-    if action == IN_CHOICES:
-        obey(state, config, scratch, side)
-    else:
-        strategy.decide(state, config, scratch, side, flags_of(action))
 
 
 @rule(inline=True)
@@ -66,4 +54,5 @@ def material(state: Record, config: Record, side: int) -> float:
     return total
 
 
+decide = decider(VOCABULARY, strategy.decide)
 RULEBOOK = Rulebook(set_up, decide, after_tick, pay_for_material, truncate)
