@@ -144,7 +144,8 @@ function barsOf(policy, colour) {
     .filter(({ share }) => share > 0)
     .sort((one, other) => other.share - one.share);
   const hasVisits = policy.some(({ visits }) => visits > 0);
-  const shown = new Set([...likeliest.slice(0, LIKELIEST), ...policy.filter((one) => one.isChosen)]);
+  const chosen = policy.filter((one) => one.isChosen);
+  const shown = new Set([...likeliest.slice(0, LIKELIEST), ...chosen]);
   const rows = (isSorted ? policy : [...shown]).map((one) =>
     element(
       one.isChosen ? "tr.chosen" : "tr",
