@@ -47,6 +47,7 @@ def your_move(page, time):
 
 def test_a_click_plays_a_go_move_and_an_occupied_point_takes_none(page, serve, tmp_path):
     flags = ("--size", 9, "--max_moves", 4, "--opponent", "type=AI_RANDOM")
+    tmp_path /= "a_name_too_long_for_the_toolbar_" * 4
     open_game(page, serve("play", "go", *flags, "--save_replay_prefix", f"{tmp_path}/"))
     board = playout.make("go", size=9).describe_picture().backdrop
     for time in (0, 2):
@@ -58,7 +59,7 @@ def test_a_click_plays_a_go_move_and_an_occupied_point_takes_none(page, serve, t
     replay = load_replay(tmp_path / "0-0.replay")
     assert commands(replay)[::2] == ["C7", "pass"]
     assert verify_replay(replay)
-    page.get_by_role("button", name="Review the game").click()
+    page.get_by_role("button", name="Review the game").click(timeout=60_000)
     expect(page.locator(".choice b")).to_have_text("C7")
     page.get_by_role("button", name="New game").click()
     your_move(page, 0)

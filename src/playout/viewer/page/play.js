@@ -120,8 +120,8 @@ export class PlayPage {
     this.status.textContent = result;
     const review = async () =>
       showReplay(await readReplay(await fetchBytes("api/replays/0")), this.#newGameButton());
-    const files =
-      saved.length > 0 && element("span.subtitle", {}, `Saved as ${saved.join(" and ")}`);
+    const title = `Saved as ${saved.join(" and ")}`;
+    const files = saved.length > 0 && element("span.subtitle", { title }, title);
     fill(this.pace, files, button("Review the game", review));
     this.controls.offer([]);
   }
