@@ -165,6 +165,10 @@ class Game(Options, ABC):
         super().__post_init__()
         self.lineup()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The facts may hold rules that are closures, so a copy works them out again."""
+        return {name: value for name, value in vars(self).items() if name != "facts"}
+
     def _checked(self, name: str, annotation: Any) -> Any:
         # Players may be objects even where a subclass annotates its default as text.
         return self.players if name == "players" else super()._checked(name, annotation)

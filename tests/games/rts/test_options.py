@@ -1,14 +1,24 @@
 """Unit tables, feature types, stacked frames, and options that do not go together."""
 
+import pickle
+
 import numpy as np
 import pytest
 from pytest import approx
 from rts_scenes import MELEE, OUR_BASE, RANGED, WORKER, Scene, camps, open_games, play_out
 
 import playout
+from playout.games.registry import GAMES
 from playout.games.rts.world import Order
 
 SCRIPTS = "type=AI_SIMPLE,fs=50;type=AI_HIT_AND_RUN,fs=50"
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_a_game_can_be_sent_to_another_process(name):
+    game = playout.make(name)
+    copy = pickle.loads(pickle.dumps(game))
+    assert copy == game and copy.state_dtype == game.state_dtype
 
 
 def test_a_unit_table_is_overridden_by_a_dict_or_by_json():
