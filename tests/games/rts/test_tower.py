@@ -115,6 +115,12 @@ def test_a_longer_range_takes_aim_from_further():
     assert scene.victim(scene.army(0)[1]) == attacker
 
 
+def test_no_range_lets_a_tower_aim_at_the_attackers_base():
+    scene = yard(units={"tower": {"range": 40}})
+    scene.wall(13, 19), scene.act(action_at(13, 19), 0), scene.act(0, 0)
+    assert scene.doing(scene.army(0)[1]) == Order.IDLE
+
+
 def test_a_tower_counts_a_blocked_step_in_each_tick_that_its_target_is_out_of_range():
     scene = yard()
     scene.act(action_at(5, 5), 0)

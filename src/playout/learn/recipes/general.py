@@ -59,8 +59,4 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
         {"model": "elf"},
         {"num_games": 256, "T": 20, "minibatch": 256, "lr": 1e-3},
     ),
-    (
-        {"game": "minirts", "model": "elf"},
-        {"observation": "planes"},
-    ),
 ]

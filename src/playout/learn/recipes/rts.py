@@ -35,6 +35,10 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
     ({"game": "tower_defense"}, _RUN | {"minutes": 1.0, "num_eval": 2000}),
     ({"game": "tower_defense", "observation": "features"}, {"model": "sites"}),
     ({"game": "tower_defense", "method": "ppo", "model": "sites"}, _PPO | {"entropy_ratio": 0.002}),
+    *(
+        ({"game": game, "model": "elf"}, {"observation": "planes"})
+        for game in ("minirts", "capture_flag", "tower_defense")
+    ),
     ({"commands": "yes"}, {"model": "units"}),
     ({"method": "ppo", "model": "units"}, _PPO | {"lr": 3e-3, "lr_halving": 3_000_000}),
     ({"game": "minirts", "commands": "yes"}, {"minutes": 30.0, "material_reward": 0.002}),

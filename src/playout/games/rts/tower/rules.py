@@ -61,7 +61,7 @@ def decide(state: Record, config: Record, scratch: Record, side: int) -> None:
 @rule(inline=True)
 def nearest_in_reach(state: Record, config: Record, tower: Record) -> int:
     nearest, least = NONE, 0.0
-    for number in army(state, INVADER):
+    for number in army(state, INVADER)[1:]:  # Not the attackers' base.
         to_attacker = gap(tower, state.units[number])
         if to_attacker <= aim_within(config) and (nearest == NONE or to_attacker < least):
             nearest, least = number, to_attacker
