@@ -104,6 +104,12 @@ def values_of(options: Any) -> dict[str, Any]:
     return {name: getattr(options, name) for name in option_types(type(options))}
 
 
+def defaults_of(options: Any) -> dict[str, Any]:
+    """Return the defaults that an option object's class declares, by name."""
+    fields = dataclasses.fields(options)
+    return {one.name: one.default for one in fields if one.default is not dataclasses.MISSING}
+
+
 def json_object(name: str, given: Any) -> dict[str, Any]:
     """Return the value of an option that is a dict in Python, and JSON on the command line."""
     try:

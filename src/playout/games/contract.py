@@ -12,7 +12,7 @@ import numpy as np
 
 from playout.common import plugins
 from playout.common.errors import PlayoutError, unknown
-from playout.common.options import Options, Range, checked, option_types
+from playout.common.options import Options, Range, checked, defaults_of, option_types
 from playout.games import opening
 from playout.games.canvas import Canvas
 from playout.games.layout import Discrete, Role
@@ -197,7 +197,7 @@ class Game(Options, ABC):
 
     def without_curricula(self) -> "Game":
         """Return the game that a network is judged in, after it has trained in this one."""
-        usual = {f.name: f.default for f in dataclasses.fields(self) if f.name in self.curricula}
+        usual = {name: defaults_of(self)[name] for name in self.curricula}
         players = [player.without(self.opening_keys()) for player in self.lineup()]
         is_same = players == list(self.lineup()) and usual.items() <= vars(self).items()
         return self if is_same else dataclasses.replace(self, players=players, **usual)

@@ -15,6 +15,7 @@ from playout.common.options import (
     Range,
     Seed,
     deal_out,
+    defaults_of,
     option_types,
     values_of,
 )
@@ -197,7 +198,7 @@ def draft(
     defaults |= {"workers": None, "device": "cpu", _TREE_DUMP: "", **values_of(Saving())}
     if isinstance(game, Game):
         # The recipe's help stays, unless the game was made with some of its own.
-        usual = values_of(game.without_curricula())
+        usual = defaults_of(game)
         unset = {name for name in game.curricula if getattr(game, name) == usual[name]}
         defaults |= {name: value for name, value in values_of(game).items() if name not in unset}
     classes = {kind: part.options_class for kind, part in parts.items()}

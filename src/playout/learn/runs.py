@@ -1,6 +1,5 @@
 """One run: from options to a run folder and its closing evaluation."""
 
-import dataclasses
 import json
 import signal
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from typing import Any
 import torch
 
 from playout.common.errors import PlayoutError
+from playout.common.options import defaults_of
 from playout.games import registry
 from playout.games.players import learner_in
 from playout.games.registry import AnyGame
@@ -187,9 +187,8 @@ def _check_unchanged(config: RunConfig, checkpoint: Checkpoint) -> None:
 
     stored, wanted = flat(checkpoint.config), flat(json.loads(json.dumps(config.to_json())))
     for section in config.sections.values():  # A run that is older than an option had its default.
-        for field in dataclasses.fields(section):
-            if field.name in wanted and field.default is not dataclasses.MISSING:
-                stored.setdefault(field.name, json.loads(json.dumps(field.default)))
+        usual = {name: one for name, one in defaults_of(section).items() if name in wanted}
+        stored = json.loads(json.dumps(usual)) | stored
     for name, value in wanted.items():
         is_free = name in MAY_CHANGE_ON_RESUME or name in config.game.locations
         if not is_free and stored.get(name, value) != value:

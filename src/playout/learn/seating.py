@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Container
 
 from playout.common.errors import PlayoutError
-from playout.common.options import option_types
+from playout.common.options import defaults_of, option_types
 from playout.games.contract import Game
 from playout.games.players import Player, learner_in
 from playout.learn.checkpoint import Checkpoint
@@ -25,7 +25,7 @@ def as_trained(
     stored, own = checkpoint.config["options"]["game"], option_types(game.player_settings)
     # A setting that shares its name with an option of the game falls back on that option. A run
     # that is older than the option had its default.
-    usual = {field.name: field.default for field in dataclasses.fields(game)} | stored
+    usual = defaults_of(game) | stored
     shared = {
         name: usual[name] for name in own if usual.get(name) not in (None, vars(game).get(name))
     }

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 
 from playout.common.errors import PlayoutError
-from playout.common.options import Range, option_types
+from playout.common.options import Range, defaults_of, option_types
 from playout.games.contract import CompiledGame, Rules
 from playout.games.layout import Role
 from playout.games.players import (
@@ -116,7 +116,7 @@ class RTSGame(CompiledGame):
 
     @property
     def protocol(self) -> Mapping[str, Any]:
-        usual = {field.name: field.default for field in dataclasses.fields(self)}
+        usual = defaults_of(self)
         return {name: vars(self)[name] for name in self.quoted if vars(self)[name] != usual[name]}
 
     def describe_picture(self) -> Picture:

@@ -5,6 +5,7 @@ import math
 from playout.games.rts.world import gap
 from playout.games.rule import Record, rule
 
+UNIT_SHARE = 0.25  # What one unit adds to a count.
 NEARNESS_RANGE = 8.0
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from playout.games.rts.fog import is_shown
-from playout.games.rts.measures import nearness
+from playout.games.rts.measures import UNIT_SHARE, nearness
 from playout.games.rts.orders import Stage
 from playout.games.rts.world import NONE, SIZE, Order, army, gap
 from playout.games.rule import Record, rule
@@ -13,7 +13,6 @@ from playout.games.rule import Record, rule
 PRESENT, SHOWN, X, Y, HEALTH, FROM_HOME, NEAR_FOE, NEAR_FRIENDS = range(8)
 ATTACKERS, IS_WORKING, TO_GOAL, GOAL_IS_BUILDING, FIRST_ORDER = range(8, 13)
 FIRST_KIND = FIRST_ORDER + len(Order)
-UNIT_SHARE = 0.25  # What one unit adds to a count.
 
 
 @rule

@@ -12,7 +12,7 @@ import numpy as np
 from playout.games.layout import Observation
 from playout.games.records import record
 from playout.games.rts.fog import is_shown
-from playout.games.rts.measures import nearness, numbers
+from playout.games.rts.measures import UNIT_SHARE, nearness, numbers
 from playout.games.rts.mini.tables import Kind, price
 from playout.games.rts.orders import Stage
 from playout.games.rts.units import is_idle
@@ -42,7 +42,6 @@ LAYOUT = record(
 
 FEATURES = Observation((LAYOUT.itemsize // 4,), "f4", low=0)
 
-UNIT_SHARE = 0.25  # What one unit adds to a count.
 FIRING_TICKS = 20
 OPENING_TICKS, LONG_GAME_TICKS = 1000, 5000
 

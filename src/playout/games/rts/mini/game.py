@@ -1,11 +1,10 @@
 """MiniRTS as a game: its options and roles."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import Annotated
 
 from playout.common.errors import PlayoutError
-from playout.common.options import NonNegative, Range
+from playout.common.options import NonNegative, Range, defaults_of
 from playout.games.contract import Rules
 from playout.games.layout import Discrete, Role
 from playout.games.players import Player, Players, parse_players
@@ -47,10 +46,10 @@ class MiniRTS(PlaneOptions, EvenRTSGame):
     def describe(self) -> Rules:
         self._check_mix()
         if all(player.observation != "planes" for player in self._seated_settings()):
-            for field in dataclasses.fields(PlaneOptions):
-                if getattr(self, field.name) != field.default:
+            for name, usual in defaults_of(PlaneOptions).items():
+                if getattr(self, name) != usual:
                     raise PlayoutError(
-                        f"{field.name} and observation=features do not go together: it is an "
+                        f"{name} and observation=features do not go together: it is an "
                         "option of observation=planes."
                     )
         return self._rules(
