@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import playout
 from playout import Player, PlayoutError
-from playout.games.players import format_players
+from playout.games.players import format_players, parse_players
 
 
 def lineup(players):
@@ -34,8 +34,24 @@ def test_players_survive_being_written_and_read(players):
     assert lineup(format_players(lineup(players))) == lineup(players)
 
 
+PATHS = st.text('aé=,;" ', min_size=1).map(lambda text: f"/{text}/")
+
+
+@given(st.lists(st.builds(Player, st.just("AI_NN"), load=PATHS, command=PATHS), min_size=1))
+def test_a_path_or_command_with_separators_survives_being_written_and_read(players):
+    assert list(parse_players(format_players(players))) == players
+
+
+def test_quotes_shield_separators_and_otherwise_belong_to_the_value():
+    text = 'type=AI_NN, load = "runs/lr=1,seed=2" ;type=AI_GTP,command="my engine"'
+    assert parse_players(text) == (
+        Player("AI_NN", load="runs/lr=1,seed=2"),
+        Player("AI_GTP", command='"my engine"'),
+    )
+
+
 @given(
-    st.lists(st.sampled_from(["type", "fs", "fow", "self", "AI_NN", "=", ",", ";", "5", " ", "t"]))
+    st.lists(st.sampled_from(["type=AI_NN", "type", "fs", "fow", "self", *'=,;5 t"\n', "9" * 5000]))
 )
 def test_any_text_gives_players_or_a_clear_error(pieces):
     try:

@@ -21,6 +21,9 @@ SEARCHERS = (AI_MCTS, AI_REDUCED_MCTS)
 MAX_PLAYERS_TEXT = 100_000
 _NETWORK_LEAVES = ("leaves", "network")
 _REACH_OUTSIDE = ("command", "save_tree_filename", "mcts_save_tree_filename")
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+_PAIR = re.compile(rf"([^=,;]*=\s*{_QUOTED.pattern}\s*|[^,;]*)([,;]|\Z)")
+_SEPARATORS = {",", ";"}
 _FLAG_WORDS = {"true": True, "t": True, "false": False, "f": False}
 
 
@@ -59,7 +62,7 @@ class Player:
     def __str__(self) -> str:
         labels = [("type", self.type), ("name", self.name), ("load", self.load)]
         pairs = [*(pair for pair in labels if pair[1]), *self.settings]
-        return ",".join(f"{key}={value}" for key, value in pairs)
+        return ",".join(f"{key}={_quoted(str(value))}" for key, value in pairs)
 
     def replace(self, **changes: Any) -> "Player":
         labels = {"type": self.type, "name": self.name, "load": self.load}
@@ -102,7 +105,7 @@ def parse_players(players: Players | Player) -> tuple[Player, ...]:
     if isinstance(players, str):
         if len(players) > MAX_PLAYERS_TEXT:
             raise PlayoutError(f"players is longer than {MAX_PLAYERS_TEXT:,} characters.")
-        players = [_parse_player(text) for text in players.split(";") if text.strip()]
+        players = [_parse_player(pairs) for pairs in _split(players) if pairs]
     if not isinstance(players, Sequence) or not all(isinstance(one, Player) for one in players):
         raise PlayoutError(f"players must be text or a list of playout.Player, not {players!r}.")
     if not players:
@@ -153,9 +156,29 @@ def numeric_settings(cls: type[PlayerSettings]) -> Mapping[str, type]:
     return {name: kind for name, kind in types.items() if kind in (bool, int, float)}
 
 
-def _parse_player(text: str) -> Player:
+def _quoted(value: str) -> str:
+    return '"' + value.replace('"', '""') + '"' if _SEPARATORS & set(value) else value
+
+
+def _unquoted(value: str) -> str:
+    """Quotes that shield no separator are the value's own, as in a command."""
+    is_shielded = _SEPARATORS & set(value) and _QUOTED.fullmatch(value)
+    return value[1:-1].replace('""', '"') if is_shielded else value
+
+
+def _split(text: str) -> list[list[str]]:
+    """Return each player's key=value pairs."""
+    players: list[list[str]] = [[]]
+    for pair, separator in _PAIR.findall(text):
+        players[-1] += [pair] if pair.strip() else []
+        players += [[]] if separator == ";" else []
+    return players
+
+
+def _parse_player(pairs: list[str]) -> Player:
     values: dict[str, str] = {}
-    for pair in filter(str.strip, text.split(",")):
+    text = ",".join(pairs)
+    for pair in pairs:
         key, equals, value = (part.strip() for part in pair.partition("="))
         if not (key.isidentifier() and key != "self" and equals and value):
             raise PlayoutError(
@@ -165,7 +188,7 @@ def _parse_player(text: str) -> Player:
             raise PlayoutError(
                 f"In the player '{text.strip()}': {key} is given twice. Players are split by ';'."
             )
-        values[key] = value
+        values[key] = _unquoted(value)
     if "type" not in values:
         raise PlayoutError(f"The player '{text.strip()}' has no type, such as type=AI_RANDOM.")
     return Player(**values)

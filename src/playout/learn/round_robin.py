@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from playout.common.errors import PlayoutError
-from playout.games.players import Player, labels_of
+from playout.games.players import Player, labels_of, parse_players
 from playout.learn.ratings import elo_ratings
 from playout.learn.results import Evaluation, Figures, Z
 
@@ -74,7 +74,7 @@ def play_round_robin(
     matches, seated = [], [""] * count
     for number, (one, other) in enumerate(itertools.combinations(range(count), 2)):
         matches.append(match := play(players[one], players[other], number))
-        seated[one], seated[other] = match.players.split(";")
+        seated[one], seated[other] = map(str, parse_players(match.players))
         wins[one, other], wins[other, one] = match.wins, match.losses
         draws[one, other] = draws[other, one] = match.draws
         distinct[one, other] = distinct[other, one] = 1 - match.duplicates / match.games
