@@ -206,3 +206,44 @@ def test_the_command_streams_an_analysis_until_the_next_line_and_prints_only_rep
         print("5 name\n6 quit", file=engine.stdin, flush=True)
         assert re.fullmatch(r"(info .*\n)*\n=5 Playout\n\n=6 \n\n", engine.stdout.read())
         assert engine.wait() == 0
+
+
+SCRIPT = ["boardsize 9", "1 komi 6.5", "2 play b E5", "3 play w c3", "4 final_score", "5 printsgf"]
+
+
+@settings(max_examples=25)
+@given(
+    mark=st.sampled_from(["", "\ufeff"]),
+    gap=st.text(" \t", min_size=1, max_size=3),
+    end=st.sampled_from(["", "\r", " \r", "\r\n\r", "\n\t\n", "#é", ' # a "remark\r']),
+)
+def test_a_script_gives_the_same_replies_however_it_is_saved(mark, gap, end):
+    lines = [gap.join(line.split()) + end for line in SCRIPT]
+    replies = talk(mark + lines[0], *lines[1:])
+    assert replies == talk(*SCRIPT)
+    assert replies[4] == "=4 W+6.5"
+
+
+@settings(max_examples=40)
+@given(st.lists(st.binary(max_size=12).map(lambda junk: junk.replace(b"\n", b"")), max_size=6))
+def test_any_bytes_get_one_reply_for_each_line(junk):
+    lines = [b"%d play " % number + line for number, line in enumerate(junk)]
+    replies = talk(*lines, "name")
+    assert [reply[1:].split()[0] for reply in replies] == [*map(str, range(len(junk))), "Playout"]
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("10.05\u202fAM é.SGF", "{}"), ("game  #2.sgf", '"{}"'), ("a b.sgf", "~/a b.sgf")],
+)
+def test_a_file_is_saved_and_loaded_under_the_very_name_given(name, form, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    written = form.format(tmp_path / name)
+    lines = ["play b E5", f"printsgf {written}", "clear_board", f"loadsgf {written}"]
+    assert talk(*lines, "final_status_list alive")[-2:] == ["= white", "= E5"]
+    assert [path.name for path in tmp_path.glob("*.*") if path.is_file()] == [name]
+
+
+def test_a_line_that_is_too_long_is_refused_as_such():
+    replies = talk("7 komi " + "1" * 100_000, "8 name")
+    assert replies == ["?7 the line is longer than 100,000 bytes", "=8 Playout"]

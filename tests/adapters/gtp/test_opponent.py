@@ -14,6 +14,9 @@ for line in sys.stdin:
     answer = sys.argv[1] if line.startswith("genmove") else "="
     if answer == "exit":
         sys.exit("out of stones")
+    while answer in ("chatter", "= endless"):
+        print(answer, flush=True)
+        time.sleep(0.01 * (answer == "chatter"))
     time.sleep(60 * (answer == "hang"))
     print(answer + "\\r\\n\\r", flush=True)
 """
@@ -46,11 +49,13 @@ def test_an_engine_that_resigns_loses(tmp_path):
         ("? tired", "refused 'genmove .*': tired"),
         ("exit", "ended before it answered .* out of stones"),
         ("hang", "did not answer 'genmove"),
+        ("chatter", "did not answer 'genmove"),
+        ("= endless", "answered 'genmove .*' with over 10,000 lines"),
     ],
 )
 def test_a_failing_engine_is_named_with_the_cause_and_ended(tmp_path, answer, message):
     with pytest.raises(playout.PlayoutError, match=message):
-        against_mock(tmp_path, answer, timeout=2 if answer == "hang" else 60)
+        against_mock(tmp_path, answer, timeout=2 if "did not" in message else 60)
     assert not [one for one in psutil.Process().children() if "mock engine" in str(one.cmdline())]
 
 

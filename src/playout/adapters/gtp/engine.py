@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.metadata
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -127,7 +128,7 @@ class Engine:
         self._place_handicap(actions)
 
     def loadsgf(self, *words: str) -> str:
-        """A path may hold spaces, although the protocol has no quoting."""
+        """A path may hold spaces. In quotes, it may also hold several in a row, or a #."""
         has_number = len(words) > 1 and words[-1].isdigit()
         before_move = whole(words[-1]) if has_number else None
         record = read_record(_path(words[: len(words) - has_number]))
@@ -280,7 +281,7 @@ class Engine:
 def _path(words: tuple[str, ...]) -> Path:
     if not words:
         raise PlayoutError("syntax error: a file must be named")
-    path = Path(" ".join(words).strip('"'))
+    path = Path(os.path.expanduser(" ".join(words).strip('"')))  # noqa: PTH111 (it never raises)
     if path.is_dir():
         raise PlayoutError(f"{path} is a folder")
     return path

@@ -8,12 +8,14 @@ import shutil
 import subprocess
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 
+from playout.adapters.gtp.session import MAX_LINE
 from playout.adapters.gtp.words import NAME_OF
 from playout.common.errors import PlayoutError
 from playout.common.options import Count, Options, option_types
@@ -27,6 +29,7 @@ from playout.records.saving import events_of
 from playout.records.sgf import Event
 
 GNU_GO = "gnugo --mode gtp --level 10 --chinese-rules --positional-superko --capture-all-dead"
+MAX_REPLY_LINES = 10_000
 _DEBIAN_GAMES = "/usr/games"
 _CLEANUP = "kgs-genmove_cleanup"
 _RESIGN = -1
@@ -99,16 +102,21 @@ class Connection:
         with contextlib.suppress(OSError):  # Its output ends too, which is reported below.
             print(command, file=self._process.stdin, flush=True)
         lines: list[str] = []
-        while (line := self._next_line(command)) or not lines:
+        deadline = time.monotonic() + self._timeout  # For the whole reply: an engine may chatter.
+        while (line := self._next_line(command, deadline)) or not lines:
             lines += [line] if lines or line.startswith(("=", "?")) else []
+            if len(lines) > MAX_REPLY_LINES:
+                raise self._error(f"answered {command!r} with over {MAX_REPLY_LINES:,} lines")
         reply = "\n".join(lines)
         if reply.startswith("?"):
             raise self._error(f"refused {command!r}: {reply[1:].strip()}")
         return reply[1:].strip()
 
-    def _next_line(self, command: str) -> str:
+    def _next_line(self, command: str, deadline: float) -> str:
         try:
-            line = self._lines.get(timeout=self._timeout)
+            if (seconds := deadline - time.monotonic()) <= 0:
+                raise queue.Empty
+            line = self._lines.get(timeout=seconds)
         except queue.Empty:
             raise self._error(f"did not answer {command!r} in {self._timeout:g} s") from None
         if line is None:
@@ -122,7 +130,7 @@ class Connection:
 
     def _read(self, output: IO[str]) -> None:
         with output:
-            for line in output:
+            while line := output.readline(MAX_LINE):
                 self._lines.put(line)
         self._lines.put(None)
 

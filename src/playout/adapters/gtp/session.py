@@ -13,6 +13,9 @@ Reply = str | Iterator[str] | None
 """An iterator's pieces are sent as they come. It should end once `Session.is_interrupted`."""
 
 MAX_LINE = 100_000
+_READ_AHEAD = 100  # Lines. Whoever sends more then waits for the engine.
+_TOO_LONG = "too long"  # No word has a space, unless it has quotes too.
+_WORD = re.compile(r'"[^"]*"(?![^ \t])|#.*|[^ \t#]+')
 _ID = re.compile("[0-9]+")
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
@@ -20,7 +23,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 class Session:
     def __init__(self, source: BinaryIO, sink: BinaryIO) -> None:
         self._sink, self._is_over = sink, False
-        self._lines: queue.Queue[list[str] | None] = queue.Queue()
+        self._lines: queue.Queue[list[str] | None] = queue.Queue(_READ_AHEAD)
         # A thread reads ahead, so that an analysis can notice the command that ends it.
         threading.Thread(target=self._read, args=(source,), daemon=True).start()
 
@@ -60,11 +63,11 @@ class Session:
     def _read(self, source: BinaryIO) -> None:
         while line := source.readline(MAX_LINE):
             text = _CONTROLS.sub("", line.decode("utf-8-sig", "surrogateescape"))
-            words = text.partition("#")[0].split()
+            words = [word for word in _WORD.findall(text) if word[0] != "#"]
             if len(line) == MAX_LINE and not line.endswith(b"\n"):
                 while (rest := source.readline(MAX_LINE)) and not rest.endswith(b"\n"):
                     pass
-                words = [*filter(_ID.fullmatch, words[:1]), "(too long)"]
+                words = [*filter(_ID.fullmatch, words[:1]), _TOO_LONG]
             if words:
                 self._lines.put(words)
         self._lines.put(None)
@@ -75,6 +78,8 @@ class Session:
 
 
 def _call(known: Mapping[str, Callable[..., Reply]], words: list[str]) -> Reply:
+    if words == [_TOO_LONG]:
+        raise PlayoutError(f"the line is longer than {MAX_LINE:,} bytes")
     if not words or words[0] not in known:
         raise PlayoutError("unknown command")
     try:
