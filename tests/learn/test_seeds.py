@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -83,3 +84,19 @@ def test_bad_seeds_are_refused_and_leave_the_folder_free(options, words, tmp_pat
     with pytest.raises(PlayoutError, match=words):
         playout.train("cartpole", out=tmp_path, **SMALL | options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_stored_record_changes_nothing_but_the_budget(tmp_path):
+    out = shutil.copytree(Path(__file__).parents[1] / "stored/kinds-1/seeds", tmp_path / "run")
+    record = json.loads((out / "seeds.json").read_text())
+    record["changes"] = {"num_eval": 3, "save_replay_prefix": f"{tmp_path}/", "replay_every": 1}
+    (out / "seeds.json").write_text(json.dumps(record))
+    result = playout.train("cartpole", out=out, resume=True, steps=400, workers=0, quiet=True)
+    assert [run.evaluation.games for run in result.runs] == [3, 3]
+    assert list(tmp_path.iterdir()) == [out]
+
+
+def test_seeds_that_were_killed_before_their_first_checkpoint_can_begin_again(tmp_path):
+    (tmp_path / "seeds.json").write_text("{}")
+    (tmp_path / "seed-0" / "checkpoints").mkdir(parents=True)
+    assert playout.train("cartpole", out=tmp_path, seeds=2, **SMALL).seeds == [0, 1]

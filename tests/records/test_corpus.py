@@ -1,5 +1,6 @@
 import json
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
@@ -79,6 +80,28 @@ def test_a_list_a_folder_and_archives_give_the_same_batches(folder, tmp_path):
         assert all((draw(source)[key] == expected[key]).all() for key in ("s", "offline_a"))
     zipped = draw(shutil.make_archive(tmp_path / "games", "zip", folder))
     assert set(zipped["game_record_idx"]) == set(range(12))
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace(b";", b"\r\n;"),
+        lambda text: text.replace(b";", b"\r;"),
+        lambda text: b"\xef\xbb\xbf\n\n" + text.replace(b"]", b"] \n\n\t") + b"\x1a",
+    ],
+    ids=["CRLF", "CR", "mark and blanks"],
+)
+def test_files_and_lists_give_the_same_batches_however_they_are_saved(save, folder, tmp_path):
+    expected, paths = draw(folder, 100), sorted(folder.iterdir())
+    for path in paths:
+        path.write_bytes(save(path.read_bytes().replace(b"\n", b"")))
+    (folder / "._00.sgf").write_bytes(b"\x00\x05\x16\x07")
+    (listed := tmp_path / "My List.TXT").write_text("\r".join(f'"{path}"' for path in paths))
+    with zipfile.ZipFile(tmp_path / "A.ZIP", "w") as archive, pytest.warns(match="Duplicate"):
+        for path in paths:  # As appending to an archive leaves them.
+            archive.write(path, "gäme.SGF")
+    for source in (folder, listed, tmp_path / "A.ZIP"):
+        np.testing.assert_equal(dict(draw(source, 100)), dict(expected))
 
 
 def test_the_sampling_options(folder):
@@ -163,7 +186,12 @@ def test_sources_without_positions_are_refused(folder, tmp_path):
     (tmp_path / "gone.lst").write_text("gone.sgf\n")
     (tmp_path / "other.sgf").write_text("(;SZ[13];B[aa])")
     (tmp_path / "binary").write_bytes(b"\xff\xfe\x00")
+    (tmp_path / "prose.txt").write_text("a.sgf\n" + "x" * 4097)
+    with (tmp_path / "huge.lst").open("wb") as file:
+        file.truncate(2**30 + 1)
     cases = {
+        "prose.txt": "line 2 has over 4,096 characters",
+        "huge.lst": "larger than 1,024 MiB",
         "nothing": "There is no list",
         "games.tar.gz": "cut off",
         "empty": "no SGF file",

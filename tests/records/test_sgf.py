@@ -80,6 +80,7 @@ def test_moves_load_whatever_the_names_are_encoded_in(encoding, declared):
         ("(;SZ[9:7];B[ee])", 0, "SZ"),
         ("(;GM[11];B[ee])", 0, "another game"),
         ("", 0, "no SGF"),
+        ("(;SZ[19];B[ee]" + ";AE[aa:ss]" * 28 + ")", 1, "more than 10,000 stones"),
     ],
 )
 def test_an_unreadable_record_gives_its_move_and_reason(text, move, reason):

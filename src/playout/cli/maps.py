@@ -28,7 +28,7 @@ def run(arguments: list[str]) -> int:
     as_json = flags.peek(flags.Output, arguments).json
     with flags.quiet_stdout(as_json):
         command, options = matches.parse("maps", game, Command, arguments, {"side", *FIXED})
-        (folder := Path(command.out)).mkdir(parents=True, exist_ok=True)
+        (folder := Path(command.out).expanduser()).mkdir(parents=True, exist_ok=True)
         result = visit_map(game, **options)
     for name, by_population in (("exploration", False), ("niches", True)):
         image = Image.fromarray(pixels(result.picture(by_population=by_population)))

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 from PIL import Image
@@ -45,7 +46,8 @@ def run(arguments: list[str]) -> int:
     print(json.dumps(facts) if as_json else report.as_text(facts))
     if options.picture is not None:
         try:
-            Image.fromarray(pixels(report.as_picture(facts), _PICTURE_WIDTH)).save(options.picture)
+            image = Image.fromarray(pixels(report.as_picture(facts), _PICTURE_WIDTH))
+            image.save(Path(options.picture).expanduser())
         except ValueError as error:
             raise PlayoutError(f"Cannot draw {options.picture}: {error}.") from error
     return 0

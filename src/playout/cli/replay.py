@@ -7,6 +7,7 @@ from playout.common.errors import PlayoutError
 from playout.common.options import option_types
 from playout.records.replays.commands import one_line
 from playout.records.replays.verify import verify_replay
+from playout.records.sources import SGF, has_suffix
 from playout.viewer.export import GifOptions, export_replay
 
 
@@ -35,7 +36,7 @@ def run(arguments: list[str]) -> int:
         return 0
     if given:
         raise PlayoutError(f"{min(given)} is an option of --export.")
-    if arguments[0].lower().endswith(".sgf"):
+    if has_suffix(arguments[0], SGF):
         raise PlayoutError("An SGF file can be watched or exported; `playout records` checks it.")
     verification = verify_replay(arguments[0], command.game, debug=command.debug)
     print("\n".join(map(one_line, verification.text.splitlines())))

@@ -26,12 +26,13 @@ def run(arguments: list[str]) -> int:
     as_json = flags.peek(flags.Output, arguments).json
     with flags.quiet_stdout(as_json):
         command, options = matches.parse("tournament", game, Command, arguments, {"side"})
-        if command.save_lives is not None:
-            Path(command.save_lives).parent.mkdir(parents=True, exist_ok=True)
+        path = None if command.save_lives is None else Path(command.save_lives).expanduser()
+        if path is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
         result = tournament(game, **options)
     print(json.dumps(result.to_json()) if as_json else result)
-    if command.save_lives is not None:
-        write_atomically(Path(command.save_lives), "".join(map(_line, result.lives)).encode())
+    if path is not None:
+        write_atomically(path, "".join(map(_line, result.lives)).encode())
     return 0
 
 

@@ -1,10 +1,12 @@
-"""Where Playout keeps its own files, and how any file is written."""
+"""Where Playout keeps its own files, and how any file is written or read."""
 
 import os
 import uuid
 from pathlib import Path
 
 import platformdirs
+
+from playout.common.errors import PlayoutError
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -16,7 +18,25 @@ def cache_folder() -> Path:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Write `path` so that a reader, even after a crash, finds all the old bytes or all the new."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+    try:
+        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+            path.write_bytes(content)
+        else:
+            _replace(path.resolve(), content)
+    except OSError as error:  # It names the partial file, or on a full disk none.
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def read_limited(path: Path, limit: int) -> bytes:
+    if not path.is_file():
+        raise PlayoutError(f"There is no file at {path}.")
+    if path.stat().st_size > limit:
+        raise PlayoutError(f"{path} is larger than {limit >> 20:,} MiB, which is the limit.")
+    return path.read_bytes()
+
+
+def _replace(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{uuid.uuid4().hex[:16]}{PARTIAL_SUFFIX}")
     try:
         with partial.open("wb") as file:
             file.write(content)

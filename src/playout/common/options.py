@@ -6,6 +6,7 @@ import json
 import math
 import numbers
 import os
+import sys
 import types
 import typing
 from collections.abc import Mapping
@@ -146,9 +147,13 @@ def checked(name: str, value: Any, annotation: Any) -> Any:
     is_flag = isinstance(value, bool | np.bool_)
     if not isinstance(value, accepted) or is_flag != (annotation is bool):
         raise PlayoutError(f"{name} must be {description}, not {value!r}.")
-    if annotation is float and not math.isfinite(value):
+    if annotation is float and (_is_huge(value) or not math.isfinite(value)):
         raise PlayoutError(f"{name} must be a finite number, not {value}.")
     return annotation(value)
+
+
+def _is_huge(value: Any) -> bool:
+    return isinstance(value, int) and abs(value) > sys.float_info.max
 
 
 _PLAIN_TYPES: dict[Any, tuple[Any, str]] = {

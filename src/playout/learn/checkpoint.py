@@ -7,7 +7,7 @@ holds go to compiled code, which trusts them.
 import hashlib
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,8 @@ from torch import Tensor
 from playout.batching.params import Params
 from playout.common.errors import PlayoutError
 from playout.common.files import write_atomically
-from playout.common.options import create
+from playout.common.memory import check_memory
+from playout.common.options import create, json_object
 from playout.games import registry
 from playout.games.action_tree import ActionTree
 from playout.games.contract import Game
@@ -101,6 +102,17 @@ class Checkpoint:
                 f"Note: {self.path} was trained on {stored}, and this is {wanted}.", file=sys.stderr
             )
 
+    def check_keywords(self, game: Game, given: Container[str]) -> None:
+        """A network may be tried in another environment than its own, but never by default."""
+        if not isinstance(game, PythonGame) or ("env_kwargs" in given and not game.keywords):
+            return
+        trained = json_object("env_kwargs", self.config["options"]["game"].get("env_kwargs", {}))
+        if missing := {key: trained[key] for key in trained if key not in game.keywords}:
+            raise PlayoutError(
+                f"{self.path} was trained with {json.dumps(missing)}, which env_kwargs leaves out. "
+                "Give each a value, or give env_kwargs as {} for the environment's defaults."
+            )
+
     def check_role(self, game: Game, role: Role | Params) -> None:
         self.check_game(game.title)
         trained = Role(self.params.observation, self.params.action)
@@ -161,6 +173,7 @@ def save(
 
 def load(path: Path) -> Checkpoint:
     try:
+        check_memory(path.stat().st_size, f"The checkpoint {path}")
         with safetensors.safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
             content = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
@@ -170,13 +183,29 @@ def load(path: Path) -> Checkpoint:
         raise PlayoutError(f"{path} holds tensors, but is not a checkpoint of Playout.")
     if metadata.get("sha256") != _checksum(metadata[_HEADER], content):
         raise PlayoutError(f"{path} is damaged: its content does not match its checksum.")
-    header = json.loads(metadata[_HEADER])
+    try:
+        return _assembled(path, json.loads(metadata[_HEADER]), content)
+    except PlayoutError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        raise PlayoutError(f"{path} is not as Playout writes a checkpoint: {error!r}.") from error
+
+
+def _assembled(path: Path, header: Any, content: dict[str, Tensor]) -> Checkpoint:
+    """Read each part that every use needs, so that a missing one is found here."""
     check_format(path, header["format"])
     arrays = {
         name: content.pop(name).numpy().view(_dtype(descr)).reshape(shape)
         for name, (descr, shape) in header["arrays"].items()
     }
-    return Checkpoint(path, header["facts"], content, arrays)
+    checkpoint = Checkpoint(path, header["facts"], content, arrays)
+    config, sections = checkpoint.config, checkpoint.config["options"]
+    names = [config[key] for key in ("game", "title", "model", "method", "sampler")]
+    tables = [sections["game"], sections["model"], *sections.values()]
+    if {*map(type, names)} != {str} or {*map(type, tables)} != {dict}:
+        raise TypeError("its configuration has another form")
+    _ = checkpoint.params, checkpoint.extras, checkpoint.label
+    return checkpoint
 
 
 def check_format(path: Path, version: Any) -> None:

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from playout.common.errors import PlayoutError
+from playout.common.files import read_limited
 from playout.common.options import Range, Seed, checked
 from playout.games import registry
 from playout.games.registry import AnyGame
@@ -23,6 +24,7 @@ Seeds = int | str | Sequence[int]
 """How many seeds, counted up from `seed`; or which, as a list or as text with commas."""
 
 MAX_SEEDS = 1000
+_MAX_RECORD_BYTES = 2**24
 _MAY_CHANGE = ("steps", "num_eval")
 _AVERAGED = ("win_rate", "mean_return", "mean_length", "top1", "top5")
 
@@ -87,9 +89,8 @@ class Series:
             given = {**options, **record["changes"], "seed": seed}
             try:
                 runs.append(carry_out(self._plan(seed), given, quiet=quiet))
-            except Exception:
-                if not RunFolder(self._path(record["seeds"][0])).checkpoints():
-                    (self._folder.path / SEEDS).unlink()  # Nothing began, so the folder is free.
+            except BaseException:
+                self._free_if_unbegun()
                 raise
         summary = _summary(runs)
         figures = {name: dataclasses.asdict(spread) for name, spread in summary.items()}
@@ -99,6 +100,7 @@ class Series:
     def _begun(self, seeds: Seeds | None, options: Mapping[str, Any]) -> dict[str, Any]:
         config, start = self.first.draft.complete(options), self.first.checkpoint
         listed = _listed(seeds, config.training.seed, is_seed_given="seed" in options)
+        self._free_if_unbegun()
         self._folder.check_unused()
         self._folder.path.mkdir(parents=True, exist_ok=True)
         return {
@@ -136,6 +138,13 @@ class Series:
             first = Plan(folder, False, load and open_checkpoint(load), first.draft)
         return dataclasses.replace(first, folder=folder, series=self._folder.path)
 
+    def _free_if_unbegun(self) -> None:
+        """Without a checkpoint there is nothing to resume, so the folder must take a new run."""
+        if holds_seeds(path := self._folder.path) and not any(
+            RunFolder(one).checkpoints() for one in path.glob("seed-*")
+        ):
+            (path / SEEDS).unlink()
+
     def _path(self, seed: int) -> Path:
         return self._folder.path / f"seed-{seed}"
 
@@ -163,11 +172,16 @@ def _read_record(folder: Path) -> dict[str, Any]:
     if not holds_seeds(folder):
         raise PlayoutError(f"{folder} holds no run of several seeds to resume.")
     try:
-        record = json.loads((folder / SEEDS).read_bytes())
+        record = json.loads(read_limited(folder / SEEDS, _MAX_RECORD_BYTES))
         check_format(folder / SEEDS, record["format"])
-        kept = {key: record[key] for key in ("load", "budgets", "changes")}
-        return kept | {"seeds": _listed(record["seeds"], 0, is_seed_given=False)}
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
+        changes = record["changes"]  # They count as the user's own, so they must name no code.
+        return {
+            "seeds": _listed([*record["seeds"]], 0, is_seed_given=False),
+            "load": checked("load", record["load"], str | None),
+            "budgets": [*record["budgets"]],
+            "changes": {name: changes[name] for name in _MAY_CHANGE if name in changes},
+        }
+    except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, RecursionError) as error:
         raise PlayoutError(f"{folder / SEEDS} is damaged: {error!r}.") from error
 
 

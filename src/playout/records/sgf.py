@@ -11,7 +11,10 @@ from sgfmill import sgf, sgf_grammar
 
 from playout.games.go.board import BLACK, EMPTY, WHITE, opponent_of
 
+MAX_STONES = 10_000
+"""Played or set up in one record. Ten bytes can set up a whole board."""
 _COLOURS = {"b": BLACK, "w": WHITE}
+_LONGEST_REASON = 100  # sgfmill quotes the value that it cannot read, however long that is.
 _WINNER = re.compile(r"([BW])\+(|R|Resign|T|Time|F|Forfeit|\d+(\.\d+)?)", re.IGNORECASE)
 _KOMI = re.compile(r"[+-]?\d{1,2}(\.(0*|50*))?")  # Some servers store 375 for 7.5.
 
@@ -105,7 +108,7 @@ def _main_line(tree: Any) -> GameRecord | Unreadable:
         # No text is read, so the file's encoding does not matter.
         game = sgf.Sgf_game.from_coarse_game_tree(tree, override_encoding="ISO-8859-1")
     except ValueError as error:
-        return Unreadable(0, str(error))
+        return Unreadable(0, str(error)[:_LONGEST_REASON])
     size, root = game.get_size(), tree.sequence[0]
     if _only_value(root, "GM") not in ("", "1"):
         return Unreadable(0, "it is a record of another game than Go")
@@ -128,6 +131,8 @@ def _main_line(tree: Any) -> GameRecord | Unreadable:
                 action = size * size if place is None else size * place[1] + place[0]
                 events.append(Event(action, _COLOURS[letter]))
                 moves, told = moves + 1, None
+            if len(events) > MAX_STONES:
+                return Unreadable(moves, f"it plays or sets up more than {MAX_STONES:,} stones")
     except ValueError:
         return Unreadable(moves + 1, "a point is not on the board")
     komi = _only_value(root, "KM")

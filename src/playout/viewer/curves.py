@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from playout.common.errors import PlayoutError
-from playout.records.replays.replay import read_limited
+from playout.common.files import read_limited
 
 MAX_POINTS = 1000
 """Beyond this, each point is the mean of some rows in a row."""

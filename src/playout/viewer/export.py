@@ -59,7 +59,13 @@ def export_replay(replay: Replay | str | Path, path: str | Path, **options: Any)
         raise unknown("kind of export", suffix, makers)
     if options and suffix != ".gif":
         raise PlayoutError(f"{min(options)} is an option of a GIF, not of {path.name}.")
-    content = makers[suffix](replay if isinstance(replay, Replay) else open_any(replay))
+    replay = replay if isinstance(replay, Replay) else open_any(replay)
+    try:
+        content = makers[suffix](replay)
+    except PlayoutError:
+        raise
+    except (ValueError, OverflowError) as error:  # A broken game can put its marks anywhere.
+        raise PlayoutError(f"The replay's picture cannot be drawn: {error}.") from error
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, content)
 

@@ -7,14 +7,9 @@ from pathlib import Path
 from aiohttp import web
 
 from playout.common.errors import PlayoutError
-from playout.records.replays.replay import (
-    MAX_BYTES,
-    SUFFIX,
-    Replay,
-    from_bytes,
-    load_replay,
-    read_limited,
-)
+from playout.common.files import read_limited
+from playout.records.replays.replay import MAX_BYTES, SUFFIX, Replay, from_bytes, load_replay
+from playout.records.sources import SGF, has_suffix
 from playout.viewer.server import numbered
 
 MAX_FILES = 10_000
@@ -23,7 +18,7 @@ MAX_FILES = 10_000
 def open_any(path: str | Path) -> Replay:
     """Open a replay, or an SGF file as one."""
     path = Path(path).expanduser()
-    if not _is_sgf(path):
+    if not has_suffix(path, SGF):
         return load_replay(path)
     from playout.records.replays.from_sgf import replay_of_sgf  # A replay needs no compiler.
 
@@ -58,18 +53,14 @@ def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     inside = (file for file in path.iterdir() if file.is_file() and not file.is_symlink())
-    files = [file for file in inside if file.suffix == SUFFIX or _is_sgf(file)]
+    files = [file for file in inside if has_suffix(file, SUFFIX, SGF)]
     if not files:
         raise PlayoutError(f"{path} is not a run's folder, and holds no {SUFFIX} or .sgf files.")
     return sorted(files, key=lambda file: (-file.stat().st_mtime, file.name))
 
 
 def _checked_bytes(path: Path) -> bytes:
-    if _is_sgf(path):
+    if has_suffix(path, SGF):
         return open_any(path).to_bytes()
     from_bytes(content := read_limited(path, MAX_BYTES), path)
     return content
-
-
-def _is_sgf(path: Path) -> bool:
-    return path.suffix.lower() == ".sgf"

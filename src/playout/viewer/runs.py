@@ -11,10 +11,10 @@ from typing import Any
 from aiohttp import web
 
 from playout.common.errors import PlayoutError
+from playout.common.files import read_limited
 from playout.learn.checkpoint import check_format
 from playout.learn.run_folder import RunFolder
 from playout.records.replays.origins import check_built_in
-from playout.records.replays.replay import read_limited
 from playout.viewer.background import BackgroundGame
 from playout.viewer.curves import Curves
 from playout.viewer.server import numbered

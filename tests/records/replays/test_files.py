@@ -13,6 +13,7 @@ from playout import PlayoutError, load_replay, verify_replay
 from playout.adapters.raster import pixels
 from playout.records.replays import replay as replay_module
 from playout.records.replays.from_sgf import replay_of_sgf
+from playout.viewer.replays import ReplaySite
 
 STORED = Path(__file__).parents[2] / "stored" / "replays" / "format-1.replay"
 FIRST_LINE = b"playout replay 1\n"
@@ -131,3 +132,10 @@ def test_a_flawed_sgf_file_is_shown_up_to_its_flaw_and_a_cut_off_one_is_refused(
     path.write_text("(;SZ[9];B[aa];W[b")
     with pytest.raises(PlayoutError, match="cut off"):
         replay_of_sgf(path)
+
+
+def test_a_folder_shows_files_of_either_case_and_not_the_twins_that_macos_adds(tmp_path):
+    (tmp_path / "Ä GAME.REPLAY").write_bytes(STORED.read_bytes())
+    (tmp_path / "Ä GAME.SGF").write_text("(;SZ[9];B[aa])")
+    (tmp_path / "._Ä GAME.SGF").write_bytes(b"\x00\x05\x16\x07")
+    assert sorted(ReplaySite([tmp_path]).names) == ["Ä GAME.REPLAY", "Ä GAME.SGF"]

@@ -8,12 +8,13 @@ import numpy as np
 from sgfmill import sgf
 
 from playout.common.errors import PlayoutError
+from playout.common.files import read_limited
 from playout.games.go.board import LARGEST, SMALLEST
 from playout.games.go.game import Go
 from playout.games.go.notation import vertex_of
 from playout.records.goban import Goban
 from playout.records.replays.cameras import camera_for
-from playout.records.replays.replay import About, Replay, read_limited
+from playout.records.replays.replay import About, Replay
 from playout.records.sgf import Unreadable, read_games
 from playout.records.sources import MAX_FILE_BYTES
 
@@ -82,5 +83,5 @@ def _texts(content: bytes) -> tuple[tuple[str, ...], dict[str, str]]:
 def _text(node: Any, name: str) -> str:
     try:
         return node.get(name) if node.has_property(name) else ""
-    except ValueError:  # It is not in the encoding that the file declares.
+    except (ValueError, LookupError):  # It is not in the encoding that the file declares.
         return node.get_raw(name).decode(errors="replace")

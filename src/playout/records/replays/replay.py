@@ -14,7 +14,7 @@ import numpy as np
 import safetensors.numpy
 
 from playout.common.errors import PlayoutError
-from playout.common.files import write_atomically
+from playout.common.files import read_limited, write_atomically
 from playout.common.options import Options, Range, Seed, values_of
 from playout.games.contract import MAX_SEATS
 from playout.games.seats import NOBODY
@@ -34,6 +34,8 @@ _COLUMNS = {
     "tape": {"seat", "action"},
     "lives": set(RESULT_FIELDS),
 }
+_REAL_COLUMNS = ("value", "action", "score", "amount")
+_WIDE_COLUMNS = ("options", "shares", "visits", "action")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,20 +113,12 @@ class Replay:
         return b"playout replay %d\n" % FORMAT + zlib.compress(content, 1)
 
     def save(self, path: str | Path) -> None:
-        write_atomically(Path(path), self.to_bytes())
+        write_atomically(Path(path).expanduser(), self.to_bytes())
 
 
 def load_replay(path: str | Path) -> Replay:
     """Open a replay. A file that is cut off, damaged or of another kind raises a PlayoutError."""
     return from_bytes(read_limited(path := Path(path).expanduser(), MAX_BYTES), path)
-
-
-def read_limited(path: Path, limit: int) -> bytes:
-    if not path.is_file():
-        raise PlayoutError(f"There is no file at {path}.")
-    if path.stat().st_size > limit:
-        raise PlayoutError(f"{path} is larger than {limit >> 20:,} MiB, which is the limit.")
-    return path.read_bytes()
 
 
 def from_bytes(content: bytes, path: Path) -> Replay:
@@ -158,6 +152,11 @@ def _assembled(arrays: Table) -> Replay:
             raise ValueError(f"the columns of its {name} differ in length")
         if found and found.keys() != _COLUMNS.get(name, found.keys()):
             raise ValueError(f"its {name} have other columns")
+        for key, column in found.items():
+            is_whole = column.dtype.kind in "iu" or not column.size
+            is_number = is_whole or (column.dtype.kind == "f" and key in _REAL_COLUMNS)
+            if not is_number or column.ndim != 1 + (key in _WIDE_COLUMNS):
+                raise ValueError(f"the {key} of its {name} has the wrong form")
         return {key: _widened(column) for key, column in found.items()}
 
     header = json.loads(arrays["header"].tobytes())
