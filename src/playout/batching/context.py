@@ -28,6 +28,7 @@ from playout.games.registry import AnyGame, make
 from playout.pools.agents import Agent
 from playout.pools.board import Indices
 from playout.pools.pool import DEFAULT_TIMEOUT, NO_LIMIT, PoolOptions, Snapshot, open_pool
+from playout.pools.ray.cluster import Cluster
 from playout.records.replays.shelf import ReplayOptions, Shelf
 
 Callback = Callable[[Batch], Mapping[str, Any] | None]
@@ -57,6 +58,7 @@ class GameContext:
             default 2 if each half still fills a batch, else 1.
         max_episodes: stop each game after this many episodes; one number, or one for each game.
         streams: a number for each game; games of one stream meet the same chance.
+        game_ids: where these Python games are part of a larger set, the number of each in it.
         reuse_buffers: deliver `s` and `legal` without a copy where possible. They are then valid
             only until the batch's reply, and must not be written to.
         first_ready: batch whichever Python games are ready, for uneven step times. Batches then
@@ -65,6 +67,9 @@ class GameContext:
         restart_workers: replace a worker that dies or hangs, and truncate its episodes.
         keep_states: give the records of `on_episodes` the field `state`: how each game ended.
         debug: run the rules as plain Python in the caller, for a debugger.
+        ray: advance the games on a Ray cluster: "local", "auto" or "HOST:PORT".
+        ray_workers: how many; by default, as many as the cluster has room for.
+        ray_resources: what each asks Ray for; by default {"CPU": 1}.
     """
 
     def __init__(
@@ -80,12 +85,16 @@ class GameContext:
         cohorts: int | None = None,
         max_episodes: ArrayLike | None = None,
         streams: ArrayLike | None = None,
+        game_ids: Sequence[int] | None = None,
         reuse_buffers: bool = False,
         first_ready: bool = False,
         timeout: float | None = DEFAULT_TIMEOUT,
         restart_workers: bool = False,
         keep_states: bool = False,
         debug: bool = False,
+        ray: str | None = None,
+        ray_workers: int | None = None,
+        ray_resources: str | Mapping[str, float] = "{}",
     ) -> None:
         self.game = make(game)
         self._convert = converter(use_numpy, device)
@@ -96,17 +105,20 @@ class GameContext:
             raise PlayoutError(
                 f"groups must be a dict from names to playout.Group, not {groups!r}."
             )
+        cluster = Cluster(ray=ray, ray_workers=ray_workers, ray_resources=ray_resources)
         options = PoolOptions(
             num_games=num_games,
             seed=seed,
             workers=workers,
             keep_final=any("final_s" in group.input for group in groups.values()),
             extra_keys=extra_keys(groups),
+            game_ids=game_ids,
             first_ready=first_ready,
             timeout=timeout,
             restart_workers=restart_workers,
             keep_states=keep_states,
             debug=debug,
+            cluster=None if ray is None else cluster,
         )
         self.num_games = options.num_games
         self.pool = open_pool(self.game, options)

@@ -11,15 +11,17 @@ import numpy as np
 from playout.common import plugins
 from playout.common.errors import PlayoutError
 from playout.common.options import NumGames, Options, Range, Seed, Workers
-from playout.games.contract import Game
+from playout.games.contract import CompiledGame, Game
 from playout.games.layout import Role
 from playout.games.players import Player
 from playout.pools.board import Board, Indices
+from playout.pools.ray.cluster import Cluster
 
 MAX_PLAYERS = np.iinfo(np.int16).max
 DEFAULT_TIMEOUT = 120.0
 Seconds = Annotated[float, Range(0.001)]
 NO_LIMIT = np.iinfo(np.int64).max
+_REMOTE_POOLS = {CompiledGame.pool: "playout.pools.ray.compiled:RemoteCompiledPool"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +41,12 @@ class PoolOptions(Options):
     """Keys that groups want and Playout does not have, for a game to supply if it can."""
     restart_at_once: bool = True
     """If False, a game whose episode ends comes back, and its next send starts another."""
-    stands_in_for: int | None = None
-    """Python games are made as another pool's from this one on, and come back after every step."""
+    game_ids: Sequence[int] | None = None
+    """Python games are made as these games of a larger pool would be."""
+    is_shadow: bool = False
+    """Python games come back after every step, and Atari tells which action was really played."""
+    cluster: Cluster | None = None
+    """With one, the games are advanced by its workers."""
     first_ready: bool = False
     timeout: Seconds | None = DEFAULT_TIMEOUT
     restart_workers: bool = False
@@ -89,6 +95,8 @@ class Pool(ABC):
     """
 
     board: Board
+    can_be_filmed = True
+    """Whether its games can be played again on this machine, for replays."""
 
     def __init__(self, game: Game, options: PoolOptions) -> None:
         self.game, self.options = game, options
@@ -119,6 +127,11 @@ class Pool(ABC):
         """Episodes that were cut short because their worker had to be replaced."""
         return 0
 
+    @property
+    def status(self) -> str:
+        """What its workers are doing, where they come and go."""
+        return ""
+
     @abstractmethod
     def send(self, games: Indices) -> None:
         """Start advancing `games`, with the actions that are on the board."""
@@ -134,6 +147,10 @@ class Pool(ABC):
     @abstractmethod
     def finished_episodes(self) -> np.ndarray:
         """Return each game's count. A game that has reached its `max_episodes` stands still."""
+
+    def skip_episodes(self, counts: Any) -> None:
+        """Before the first send: count on from these, so that no curriculum begins again."""
+        self.finished_episodes()[:] = counts
 
     @abstractmethod
     def time_played(self) -> int:
@@ -220,7 +237,10 @@ class Pool(ABC):
 
 
 def open_pool(game: Game, options: PoolOptions) -> Pool:
-    return plugins.find("pool", game.pool, {})(game, options)
+    name = game.pool
+    if options.cluster is not None:
+        name = _REMOTE_POOLS.get(name, "playout.pools.ray.hosted:HostedPool")
+    return plugins.find("pool", name, {})(game, options)
 
 
 def usable_cores() -> int:

@@ -116,6 +116,8 @@ class Forest:
         self._kernel = build(entry, example, mode, title=f"the search for {game.title}")
         self._crew = Crew(functools.partial(self._run, Job.SIMULATE), workers)
         self._versions = np.zeros(self.size, np.int64)
+        self.version: int | None = None
+        """The `rv` of the latest leaves, if their group replies it."""
         self._quota = 1
 
     def close(self) -> None:
@@ -180,7 +182,7 @@ class Forest:
             codes = tables.draws[rows] % len(symmetries)
             s, legal = symmetries.planes(s, codes), symmetries.by_action(legal, codes)
         reply = yield Query(Service.LEAVES, {"s": s, "legal": legal} | owners)
-        pi = reply["pi"]
+        pi, self.version = reply["pi"], reply["rv"].max() if "rv" in reply else None
         tables.pi[rows] = pi if symmetries is None else symmetries.by_action(pi, codes, undo=True)
         tables.values[rows] = reply["V"]
         return reply

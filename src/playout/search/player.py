@@ -68,7 +68,8 @@ class SearchPlayer:
                 for game, seat, row in zip(games, seats, rows[part], strict=True)
             )
             trace.report(forest, trees, labels, time.perf_counter() - began)
-        return self._reply(np.concatenate(parts), forest.actions, luck)
+        reply = self._reply(np.concatenate(parts), forest.actions, luck)
+        return reply if forest.version is None else reply | {"rv": forest.version}
 
     def _reply(
         self, verdicts: np.ndarray, actions: JointActions, luck: np.ndarray

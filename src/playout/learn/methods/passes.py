@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from operator import itemgetter
 from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from playout.common.errors import PlayoutError
 from playout.learn.network import Network, each
@@ -14,6 +17,20 @@ def trained_rows(network: Network, batch: Mapping[str, Any]) -> dict[str, Any]:
     """Return rows 0 to T - 2 of `a`, and of what `network.unroll` reads."""
     keys = ("s", "legal", "a", *network.extras.unroll_inputs)
     return each({key: batch[key] for key in keys}, lambda part: part[:-1])
+
+
+def as_it_is_now(network: Network, batch: Mapping[str, Any], most: int) -> tuple[Tensor, Tensor]:
+    """Return the [T, B] log-probabilities and values that the network would reply with."""
+    keys, step = ("s", "legal", "a", *network.extras.unroll_inputs), max(most // len(batch["a"]), 1)
+    was_training, log_probs, values = network.training, [], []
+    network.eval()
+    for first in range(0, batch["a"].shape[1], step):
+        part = each({key: batch[key] for key in keys}, itemgetter(np.s_[:, first : first + step]))
+        policy, value = network.unroll(part)
+        log_probs.append(policy.log_prob(part["a"]))
+        values.append(value)
+    network.train(was_training)
+    return torch.cat(log_probs, 1), torch.cat(values, 1)
 
 
 def shuffled(

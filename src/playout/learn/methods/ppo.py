@@ -10,8 +10,15 @@ from torch import Tensor
 from playout.batching.params import Params
 from playout.common.options import Count, Fraction, NonNegative, Options
 from playout.learn.extras import Needs
-from playout.learn.methods.passes import check_whole_windows, shuffled, trained_rows
-from playout.learn.methods.returns import WINDOW_KEYS, window_returns
+from playout.learn.methods.passes import as_it_is_now, check_whole_windows, shuffled, trained_rows
+from playout.learn.methods.returns import (
+    LAG,
+    WINDOW_KEYS,
+    ends_in,
+    next_values,
+    vtrace,
+    window_returns,
+)
 from playout.learn.network import Network
 
 
@@ -49,18 +56,43 @@ class PPO(Options):
     def losses(
         self, network: Network, batch: Mapping[str, Any], generator: torch.Generator
     ) -> Iterator[Mapping[str, Tensor]]:
-        returns = window_returns(
-            network, batch, batch["V"], discount=self.discount, trace=self.gae_lambda
-        )
-        advantage = returns - batch["V"][:-1]
+        old_log_prob = network.behaviour(batch["pi"][:-1]).log_prob(batch["a"][:-1])
+        if LAG in batch:
+            old_log_prob, returns, advantage = self._caught_up(network, batch, old_log_prob)
+        else:
+            returns = window_returns(
+                network, batch, batch["V"], discount=self.discount, trace=self.gae_lambda
+            )
+            advantage = returns - batch["V"][:-1]
         rows = trained_rows(network, batch) | {
-            "old_log_prob": network.behaviour(batch["pi"][:-1]).log_prob(batch["a"][:-1]),
+            "old_log_prob": old_log_prob,
             "advantage": (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8),
             "returns": returns,
         }
         for part in shuffled(network, rows, self.epochs, self.minibatch, generator):
             yield self._loss(network, part)
         network.track_returns(returns)
+
+    @torch.no_grad()
+    def _caught_up(
+        self, network: Network, batch: Mapping[str, Any], behaviour: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Return today's log-probabilities, and V-trace's returns and advantages.
+
+        The ratio is then clipped around the learner's policy, and not around an actor's older one.
+        """
+        log_prob, values = as_it_is_now(network, batch, self.minibatch)
+        rho = (log_prob[:-1] - behaviour).exp().clamp(max=1.0)
+        targets, advantage = vtrace(
+            batch["r"][:-1],
+            values[:-1],
+            next_values(network, batch, values),
+            ends_in(batch),
+            rho=rho,
+            trace=self.gae_lambda * rho,
+            discount=self.discount,
+        )
+        return log_prob[:-1], targets, advantage
 
     def _loss(self, network: Network, rows: Mapping[str, Any]) -> Mapping[str, Tensor]:
         policy, value = network.unroll(rows)

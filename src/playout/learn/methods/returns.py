@@ -10,6 +10,8 @@ from playout.learn.extras import HIDDEN
 from playout.learn.network import Network, each
 
 WINDOW_KEYS = ("s", "legal", "a", "pi", "r", "terminal", "truncated", "final_s")
+LAG = "lag"
+"""Only windows of remote actors have this key: the updates since each row's weights."""
 
 
 def lambda_returns(
@@ -39,6 +41,31 @@ def n_step_returns(
         returns = reward + discount * following
         following = torch.where(ended, next_value, torch.cat([returns[1:], next_value[-1:]]))
     return returns
+
+
+def vtrace(
+    reward: Tensor,
+    value: Tensor,
+    next_value: Tensor,
+    ended: Tensor,
+    *,
+    rho: Tensor,
+    trace: Tensor,
+    discount: float,
+) -> tuple[Tensor, Tensor]:
+    """Return the [T, B] value targets, and the weighted advantages of the policy gradient.
+
+    Args:
+        next_value: [T, B] the value of where each action led: 0 after a true ending.
+        ended: [T, B] bool, whether the next row belongs to another episode.
+        rho: [T, B] the clamped importance ratios, which weigh each row's own error.
+        trace: [T, B] the paper's c, which weighs the errors that follow a row.
+    """
+    surprise, carry = reward + discount * next_value - value, discount * ~ended
+    later = torch.zeros_like(value)  # The next row's target less its value, discounted.
+    for row in reversed(range(1, len(value))):
+        later[row - 1] = carry[row - 1] * (rho[row] * surprise[row] + trace[row] * later[row])
+    return value + rho * surprise + trace * later, rho * (surprise + later)
 
 
 def ends_in(batch: Mapping[str, Any]) -> Tensor:

@@ -12,33 +12,8 @@ from playout.common.errors import PlayoutError
 from playout.common.options import Count, Fraction, NonNegative, Options
 from playout.learn.extras import Needs
 from playout.learn.methods.passes import check_whole_windows, shuffled_windows
-from playout.learn.methods.returns import WINDOW_KEYS, ends_in, next_values
+from playout.learn.methods.returns import WINDOW_KEYS, ends_in, next_values, vtrace
 from playout.learn.network import Network
-
-
-def vtrace(
-    reward: Tensor,
-    value: Tensor,
-    next_value: Tensor,
-    ended: Tensor,
-    *,
-    rho: Tensor,
-    trace: Tensor,
-    discount: float,
-) -> tuple[Tensor, Tensor]:
-    """Return the [T, B] value targets, and the weighted advantages of the policy gradient.
-
-    Args:
-        next_value: [T, B] the value of where each action led: 0 after a true ending.
-        ended: [T, B] bool, whether the next row belongs to another episode.
-        rho: [T, B] the clamped importance ratios, which weigh each row's own error.
-        trace: [T, B] the paper's c, which weighs the errors that follow a row.
-    """
-    surprise, carry = reward + discount * next_value - value, discount * ~ended
-    later = torch.zeros_like(value)  # The next row's target less its value, discounted.
-    for row in reversed(range(1, len(value))):
-        later[row - 1] = carry[row - 1] * (rho[row] * surprise[row] + trace[row] * later[row])
-    return value + rho * surprise + trace * later, rho * (surprise + later)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -158,7 +158,7 @@ class AtariPool(Pool):
     def _begin(self, games: list[int], actions: list[int]) -> None:
         for game, action in zip(games, actions, strict=True):
             played = self._consoles[game].begin_step(action)
-            if self.options.stands_in_for is not None:  # A replay lists what was really played.
+            if self.options.is_shadow:  # A replay lists what was really played.
                 self._sheet.replies["a"][game] = played
 
     def _finish(self, games: list[int]) -> None:

@@ -67,7 +67,7 @@ class Host:
         for table in self._tables_of(list(seeds)):
             table.next_seed, table.next_options = seeds[table.game], options
             if table.next_seed is not None:
-                table.episodes = self.shared.episodes[table.game] = 0
+                self.shared.episodes[table.game] = 0
 
     def configure(self, games: Sequence[int], keywords: Mapping[str, Any]) -> None:
         for table in self._tables_of(games):

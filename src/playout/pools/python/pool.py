@@ -20,7 +20,7 @@ from playout.pools.python.processes import pickled
 from playout.pools.python.shared import MAIL_BYTES, Carver, Plan, Pulse, Shared, new_block
 
 INFO_KEYS = ("info", "final_info")
-_FOR_THE_LEARNER = ("pi", "V", "rv", "recurrent_state")
+FOR_THE_LEARNER = ("pi", "V", "rv", "recurrent_state")
 _OF_A_SEARCH = ("search_policy", "visits", "plays_out", "resign")
 
 
@@ -171,7 +171,7 @@ class PythonPool(Pool):
     def _post_mail(self, games: Indices) -> None:
         """Copy the replies that only a Simulator knows the use of to where its worker sees them."""
         (role, sheet), *_ = self.board.sheets.items()
-        others = (*_FOR_THE_LEARNER, *([] if isinstance(role.action, Unchecked) else ["a"]))
+        others = (*FOR_THE_LEARNER, *([] if isinstance(role.action, Unchecked) else ["a"]))
         others += _OF_A_SEARCH * any(player.services for player in self.players)
         replies = {key: values for key, values in sheet.replies.items() if key not in others}
         if not replies:
@@ -192,7 +192,7 @@ class PythonPool(Pool):
 
 
 def _make_plan(game: PythonGame, options: PoolOptions) -> Plan:
-    if game.fixed_count not in (None, options.num_games) and options.stands_in_for is None:
+    if game.fixed_count not in (None, options.num_games) and options.game_ids is None:
         raise PlayoutError(
             f"{game.fixed_count} functions were given for {options.num_games} games."
         )
@@ -210,11 +210,11 @@ def _make_plan(game: PythonGame, options: PoolOptions) -> Plan:
         takes_mail=game.blueprint.is_simulator,
         options=dataclasses.replace(options, keep_info=keep_info),
         workers=min(options.worker_count, options.num_games),
-        registrations=_registrations() if options.worker_count else {},
+        registrations=registrations() if options.worker_count else {},
     )
 
 
-def _registrations() -> dict[str, bytes]:
+def registrations() -> dict[str, bytes]:
     """A worker does not run the user's script, so it is told what that has registered."""
     found = {}
     for name, spec in gymnasium.registry.items():

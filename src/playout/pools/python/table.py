@@ -24,15 +24,15 @@ DERIVED = -1
 class Table:
     def __init__(self, host: "Host", game: int) -> None:
         self.host, self.game = host, game
-        original = host.plan.options.stands_in_for
-        self._id = game + (original or 0)
-        self._budget = range(STEPS_PER_ADVANCE if original is None else 1)
+        ids = host.plan.options.game_ids
+        self._id = game if ids is None else ids[game]
+        self._budget = range(1 if host.plan.options.is_shadow else STEPS_PER_ADVANCE)
         self.seats = [Seat(self, index, codec) for index, codec in enumerate(host.codecs)]
         self.driver = self._open(host.plan.keywords)
         self.next_keywords: Mapping[str, Any] | None = None
         self.next_seed: int | None = DERIVED
         self.next_options: dict[str, Any] | None = None
-        self.episodes, self.time = int(host.shared.episodes[game]), 0
+        self.time = 0
         self.is_lost = bool(host.shared.running[game])  # With a worker that died.
         self.is_running = self.is_asking = False
         self.players: list[int] = []
@@ -43,6 +43,10 @@ class Table:
         self._log_room = (LOG_ROUNDS - 1) * len(self.seats)
         self._restarts_at_once = host.plan.options.restart_at_once
         self._is_match = len(self.seats) > 1
+
+    @property
+    def episodes(self) -> int:
+        return self.host.shared.episodes.item(self.game)
 
     def advance(self) -> int:
         """Play until a seat needs an outside decision. Return the steps played."""
@@ -148,7 +152,7 @@ class Table:
             for life in self._undecided:
                 self._record(life._replace(outcome=np.sign(life.score - scores[1 - life.seat])))
             self._undecided = []
-        self.episodes = self.host.shared.episodes[self.game] = self.episodes + 1
+        self.host.shared.episodes[self.game] += 1
         self.is_running = self.host.shared.running[self.game] = False
 
     def _open(self, keywords: Mapping[str, Any]) -> Driver:

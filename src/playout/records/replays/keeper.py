@@ -36,6 +36,11 @@ class Keeper:
     def start_recording(self, options: ReplayOptions, *, keep_first: bool) -> Recorder:
         if self.recorder is not None:
             raise PlayoutError("This context saves replays already.")
+        if not self._pool.can_be_filmed:
+            raise PlayoutError(
+                f"Replays and ray do not go together for {self._pool.game.title}, whose games are "
+                "on other machines. Record them with `playout eval`."
+            )
         self.recorder = Recorder(self._pool, options, self._first_whole, keep_first=keep_first)
         return self.recorder
 
@@ -51,7 +56,7 @@ class Keeper:
 
     def explain(self, error: GameError) -> None:
         """Write a replay of the game that failed, and name it in the error's first line."""
-        if error.replay is not None:
+        if error.replay is not None or not self._pool.can_be_filmed:
             return
         with contextlib.suppress(OSError, PlayoutError):  # The game's own error matters more.
             replay = next(self._failures(error), None)

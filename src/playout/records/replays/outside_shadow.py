@@ -73,7 +73,8 @@ class OutsideShadow:
             workers=workers,
             keep_final=False,
             restart_at_once=False,
-            stands_in_for=first,
+            game_ids=range(first, first + count),
+            is_shadow=True,
         )
         self._game, self._first, self._pool = game, first, open_pool(game, options)
         self._used: dict[int, np.ndarray] = {}
