@@ -237,3 +237,25 @@ def test_games_that_are_given_no_seed_never_share_one():
     with playout.make_vec(Reuser, 5, workers=0) as envs:
         envs.reset()
         assert np.diff(envs.get_attr("np_random_seed")).tolist() == [1] * 4
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        (0, 0.5),
+        (True, 7),
+        (np.int8(1), 300),
+        (1.5, None),
+        (1, "2"),
+        (np.zeros(2, int), np.array([0.5, 1.5])),
+        (np.zeros(2), np.ones(1)),
+    ],
+    ids=str,
+)
+def test_an_info_whose_type_differs_between_games_keeps_its_values(values):
+    def maker(value):
+        (env := Reuser()).info["mixed"] = value
+        return env
+
+    with playout.make_vec([lambda one=one: maker(one) for one in values], 2, workers=0) as envs:
+        np.testing.assert_equal(list(envs.reset()[1]["mixed"]), list(values))

@@ -133,9 +133,26 @@ class PlayoutVectorEnv(VectorEnv):
             )
         return infos
 
+    def _add_info(self, vector_infos: dict, env_info: dict, env_num: int) -> dict[str, Any]:
+        """Gymnasium types a key by its first value, so a 0 would turn a later 0.5 into 0."""
+        for key, value in env_info.items():
+            column = vector_infos.get(key)
+            if isinstance(column, np.ndarray) and column.dtype not in (type(value), object):
+                vector_infos[key] = _with_room_for(value, column)
+        return super()._add_info(vector_infos, env_info, env_num)
+
     def _add_finals(self, infos: dict[str, Any], ended: np.ndarray) -> None:
         finals, space = np.full(self.num_envs, None, object), self.single_observation_space
         for game in np.flatnonzero(ended).tolist():
             finals[game] = seating.single(space, self._stepper.final_s, game)
         infos.setdefault("final_info", {})
         infos |= {"final_obs": finals, "_final_obs": ended, "_final_info": ended.copy()}
+
+
+def _with_room_for(value: Any, column: np.ndarray) -> np.ndarray:
+    """Return one value for each game, in a type that also holds `value` as it is."""
+    is_array = isinstance(value, int | float | np.generic | np.ndarray)
+    kinds = {np.asarray(value).dtype.kind, column.dtype.kind} if is_array else {"O"}
+    if is_array and np.shape(value) == column.shape[1:] and (len(kinds) == 1 or kinds <= {*"biuf"}):
+        return column.astype(np.promote_types(column.dtype, np.asarray(value).dtype), copy=False)
+    return np.fromiter(column, object, len(column))
