@@ -1,5 +1,6 @@
 import pytest
 import torch
+from toy_envs import Reuser
 from toy_games import Counter, Pond, Relay
 
 import playout
@@ -110,3 +111,18 @@ def test_a_network_without_weights_is_refused():
 def test_a_game_that_does_not_end_is_an_error():
     with pytest.raises(PlayoutError, match="not ended after max_decisions=50"):
         playout.evaluate(Counter(short=0, long=0), policy=lambda batch: {"a": 0}, max_decisions=50)
+
+
+def test_a_network_meets_other_keywords_than_it_trained_with_only_when_they_are_named(tmp_path):
+    options = {"workers": 0, "num_games": 2, "num_eval": 2}
+    run = playout.train(Reuser, env_kwargs={"length": 5}, steps=0, out=tmp_path, **options)
+    assert (run.evaluation.mean_length, run.evaluation.protocol) == (5, {"length": 5})
+    for keywords, length in (({"length": 2}, 2), ({}, 3)):
+        assert playout.evaluate(Reuser, run, env_kwargs=keywords, **options).mean_length == length
+    for game, given in [
+        (Reuser, {"load": run, "env_kwargs": {"pause": 0}}),
+        (Reuser, {"players": f"type=AI_NN,load={run.path}"}),
+        (playout.make(Reuser), {"load": run}),
+    ]:
+        with pytest.raises(PlayoutError, match='trained with {"length": 5}, which env_kwargs'):
+            playout.evaluate(game, **given, **options)

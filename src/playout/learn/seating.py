@@ -22,6 +22,7 @@ def as_trained(
     checkpoint.check_game(game.title)
     check_held_out(game, checkpoint)
     _check_protocol(game, checkpoint, given)
+    checkpoint.check_keywords(game, given)
     stored, own = checkpoint.config["options"]["game"], option_types(game.player_settings)
     # A setting that shares its name with an option of the game falls back on that option. A run
     # that is older than the option had its default.

@@ -66,6 +66,10 @@ class PythonGame(Game):
         return self.blueprint.title
 
     @property
+    def protocol(self) -> Mapping[str, Any]:
+        return self.keywords
+
+    @property
     def fixed_count(self) -> int | None:
         return len(self.sources) if len(self.sources) > 1 else None
 
