@@ -8,6 +8,7 @@ from torch.nn.functional import conv2d, cosine_similarity
 from playout.batching.params import Params
 from playout.common.errors import PlayoutError
 from playout.games.layout import Discrete, Observation
+from playout.learn.models.cnn import CNN
 from playout.learn.models.elf_atari import ElfAtariNet
 from playout.learn.models.nature import NatureNet
 from playout.learn.models.small import SmallNet
@@ -74,3 +75,14 @@ def test_the_small_network_takes_colour_and_odd_sides_and_refuses_vectors():
     torch.testing.assert_close(model(s)[1][33:], model(s[33:])[1], atol=1e-4, rtol=1e-4)
     with pytest.raises(PlayoutError, match="needs bytes of shape"):
         build(SmallNet, (7,))
+
+
+def test_the_cnn_sees_a_full_byte_alike_whatever_the_spaces_upper_limit_is():
+    def values(high):
+        torch.manual_seed(0)
+        params = Params(Observation((2, 9, 9), "u1", 0, high), Discrete(6), 1, 1)
+        lit = torch.randint(2, (5, 2, 9, 9), dtype=torch.uint8)
+        return CNN(params, CNN.Options())(lit * min(high, 255))[1]
+
+    for high in (1, 10, np.inf):
+        torch.testing.assert_close(values(high), values(255))

@@ -19,6 +19,7 @@ from playout.learn.models.vectors import Vectors, arrays_in, layouts_in
 LEAST_SIDE = 8
 _LARGEST_MAP = 10  # Convolutions shrink the image until its shorter side is at most this.
 _MOST_CHANNELS = 64
+_LARGEST_BYTE = 255
 
 
 def is_image(layout: np.dtype) -> bool:
@@ -28,11 +29,15 @@ def is_image(layout: np.dtype) -> bool:
 
 
 class Encoder(nn.Module):
-    def __init__(self, layout: np.dtype, channels: int) -> None:
+    scale: Tensor
+
+    def __init__(self, layout: np.dtype, channels: int, high: float) -> None:
         super().__init__()
         shape = (*layout.shape, 1)[:3]
         self._is_channels_last = shape[2] <= shape[0]
-        self._scale = 1 / 255 if layout.base == np.uint8 else 1.0
+        self._are_bytes = layout.base == np.uint8
+        top = min(max(high, 1), _LARGEST_BYTE) if self._are_bytes else 1
+        self.register_buffer("scale", torch.tensor(1 / top))
         depth, *sides = (shape[2], *shape[:2]) if self._is_channels_last else shape
         self.layers = nn.Sequential()
         while not self.layers or min(sides) > _LARGEST_MAP:
@@ -49,7 +54,13 @@ class Encoder(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         images = images.reshape(*(*images.shape, 1)[:4])
         images = images.permute(0, 3, 1, 2) if self._is_channels_last else images
-        return self.layers(images.float() * self._scale).flatten(1)
+        return self.layers(images.float() * self.scale).flatten(1)
+
+    def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any, **more: Any) -> None:
+        """Weights that were stored without a scale were trained on bytes over 255."""
+        earlier = 1 / _LARGEST_BYTE if self._are_bytes else 1.0
+        state.setdefault(f"{prefix}scale", torch.tensor(earlier))
+        super()._load_from_state_dict(state, prefix, *rest, **more)
 
 
 class CNN(Staged):
@@ -72,8 +83,9 @@ class CNN(Staged):
                 f"The model cnn needs an image; the observation is {params.observation}."
             )
         self._paths = list(images)
+        high = float(np.max(params.observation.high))
         self.encoders = nn.ModuleList(
-            Encoder(layout, options.channels) for layout in images.values()
+            Encoder(layout, options.channels, high) for layout in images.values()
         )
         self.vectors = Vectors(params.observation, skipped=self._paths)
         size = self.vectors.size + sum(encoder.size for encoder in self.encoders)  # type: ignore[misc]
