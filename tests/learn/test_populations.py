@@ -170,3 +170,9 @@ def test_the_maps_command_draws_where_agents_went(cli, tmp_path):
 def test_what_cannot_be_done_is_refused(call, cause):
     with pytest.raises(PlayoutError, match=cause):
         call()
+
+
+def test_a_tournament_goes_on_whichever_player_had_no_life():
+    options = {"players": f"{FORAGER};{FORAGER}", "max_tick": 1, "num_eval": 1, **ONE_CORE}
+    results = [playout.tournament("mmo", seed=seed, **options) for seed in range(6)]
+    assert {tuple(one.lives for one in result.standings) for result in results} == {(0, 1), (1, 0)}

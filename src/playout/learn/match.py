@@ -35,6 +35,10 @@ FIRST_EVALUATION_STREAM = 2**40
 """Training counts its streams from 0, so no seed makes an evaluation replay a training game."""
 
 
+class NoLives(PlayoutError):
+    """The games were played, but the player whose figures are wanted was never born."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Match(Options):
     """How many games are played."""
@@ -144,9 +148,7 @@ def play(
     if context.pool.lost_episodes:  # Leaving them out could bias the figures.
         raise PlayoutError(f"{context.pool.lost_episodes} games were lost with their worker.")
     if not sum(map(len, finished)):
-        raise PlayoutError(
-            f"No life of the player '{lineup[side]}' began in {match.num_eval} games."
-        )
+        raise NoLives(f"No life of the player '{lineup[side]}' began in {match.num_eval} games.")
     return summarise(np.concatenate(finished), game)
 
 

@@ -1,5 +1,6 @@
 """Populations from different runs and scripts in one world, compared by how long they live."""
 
+import contextlib
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from playout.batching.life_log import Actor, LifeLog
 from playout.common.errors import PlayoutError
 from playout.games.registry import AnyGame
 from playout.learn.evaluation import evaluate
+from playout.learn.match import NoLives
 from playout.learn.populations import notes_of
 from playout.learn.results import clustered_error
 
@@ -77,7 +79,8 @@ def tournament(game: AnyGame, load: str | Path | None = None, **options: Any) ->
         watched.append((context, log := LifeLog(context)))
         return {name: log.watching(actor) for name, actor in actors.items()}
 
-    evaluate(game, load, watch=watch, **options)
+    with contextlib.suppress(NoLives):
+        evaluate(game, load, watch=watch, **options)
     ((context, log),) = watched
     lives, notes = log.take(), notes_of(context.game)
     # Games of one stream meet the same chance, with the players rotated.

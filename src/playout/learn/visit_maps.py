@@ -1,5 +1,6 @@
 """Where the populations of a survival world go: how much they explore, and whether they part."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from playout.games.mmo.picture import draw_visits
 from playout.games.mmo.world import Tile
 from playout.games.registry import AnyGame, class_of
 from playout.learn.evaluation import evaluate
+from playout.learn.match import NoLives
 from playout.pools.compiled import CompiledPool
 
 FIXED: dict[str, Any] = {"num_eval": 1, "num_games": 1}
@@ -66,7 +68,8 @@ def visit_map(game: AnyGame, load: str | Path | None = None, **options: Any) -> 
         contexts.append(context)
         return actors
 
-    evaluate(game, load, watch=watch, **options, **FIXED)
+    with contextlib.suppress(NoLives):
+        evaluate(game, load, watch=watch, **options, **FIXED)
     pool = contexts[0].pool
     assert isinstance(pool, CompiledPool)
     (state,) = pool.states_of(np.arange(1))
