@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from toy_envs import Pennies
+from toy_games import Relay
 
 import playout
 from playout import PlayoutError
@@ -135,3 +136,12 @@ def test_a_league_that_cannot_work_is_refused_before_the_run(game, options, word
     with pytest.raises(PlayoutError, match=words):
         train(tmp_path / "run", game, steps=100, **options)
     assert not (tmp_path / "run").exists()
+
+
+def test_several_frozen_opponents_take_a_seat_that_differs_from_the_learners(tmp_path):
+    second = Relay(players="type=AI_RANDOM;type=AI_NN", two_roles=True)
+    frozen = train(tmp_path / "frozen", second, steps=0).path
+    league = f"type=AI_LAST;type=AI_NN,name=one,load={frozen};type=AI_NN,name=two,load={frozen}"
+    first = Relay(players="type=AI_NN;type=AI_LAST", two_roles=True)
+    rows = metrics(train(tmp_path / "run", first, steps=1024, league=league))
+    assert [rows[-1][f"win_rate_vs_{name}"] for name in ("last", "one", "two")] == [1, 1, 1]

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from playout.batching import keys
 from playout.batching.group import Batch, Group
 from playout.batching.params import Params
-from playout.batching.replies import LatentReader, LeafReader, ReplyWriter
+from playout.batching.replies import LatentReader, LeafReader
 from playout.batching.routes import Route, check_seating, extra_keys, make_routes
 from playout.batching.schedule import Request, Schedule
 from playout.batching.stats import GroupStats, Stats
@@ -133,10 +133,6 @@ class GameContext:
                 self.pool, self._routes, cohorts or self._default_cohorts(), self._stats
             )
             on_failure.pop_all()
-        self._writers = {
-            name: ReplyWriter(self.pool.board, route.role, f"the group {name!r}")
-            for name, route in self._routes.items()
-        }
         self._latent_readers = {
             name: LatentReader(route.role, f"the group {name!r}")
             for name, route in self._routes.items()
@@ -257,7 +253,7 @@ class GameContext:
             reader = LeafReader(request.route.role, f"the group {batch.group!r}")
             request.reply = reader.read(reply, declared, batch.size)
         else:
-            self._writers[batch.group].write(reply, declared, request.slots, request.wanted)
+            request.route.writer.write(reply, declared, request.slots, request.wanted)
         del self._awaiting[id(batch)]
         self._schedule.answered(request)
         self._stats.groups[batch.group].seconds += began - delivery.began

@@ -1,11 +1,13 @@
 """Which slots belong to which group or agent."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from playout.batching.group import DECISION_KEYS, OUTCOME_KEYS, SERVICES, VALID, Group
+from playout.batching.replies import ReplyWriter
 from playout.common.errors import PlayoutError, unknown
 from playout.games.layout import Role
 from playout.games.players import AI_MCTS, AI_NN, AI_REDUCED_MCTS, Player, Service
@@ -31,7 +33,13 @@ class Route:
     group: Group
     role: Role
     pool: Pool
+    is_role_open: bool = False
+    """Its player has not been seated yet, and the first seat that it gets decides the role."""
     _players: np.ndarray | None = None
+
+    @functools.cached_property
+    def writer(self) -> ReplyWriter:
+        return ReplyWriter(self.pool.board, self.role, f"the group {self.name!r}")
 
     def players(self) -> np.ndarray:
         """Return, for each player of the pool, whether its rows come here."""
@@ -64,7 +72,7 @@ def make_routes(pool: Pool, groups: Mapping[str, Group]) -> dict[str, Route]:
         if group.player not in (None, *_names(pool)):
             if not _awaits_a_player(group, groups):
                 raise unknown(f"player in the group {name!r}:", group.player, _names(pool))
-            routes[name] = Route(name, group, pool.roles[0], pool)
+            routes[name] = Route(name, group, pool.roles[0], pool, is_role_open=group.acts)
             continue
         served = [(seat, p) for seat, p in seated if takes(group, p) and not game.is_script(p)]
         if not served and group.service is Service.LEAVES:
@@ -103,6 +111,8 @@ def check_seating(pool: Pool, routes: Mapping[str, Route], seat: int, player: Pl
         return
     serving = [route for route in routes.values() if takes(route.group, player)]
     for route in serving:
+        if route.is_role_open:
+            route.role, route.is_role_open = role, False
         if route.role != role:
             raise PlayoutError(
                 f"The group {route.name!r} would mix {route.role} with {role}. Give each player "

@@ -88,7 +88,6 @@ class League:
                 f"players with one {AI_NN} that learns and one opponent."
             )
         self.learner = learner_in(lineup)
-        # A context gives the first player's role to the groups of those who are not seated yet.
         rival = lineup[1 - lineup.index(self.learner)]
         self._seat = 1 if len(game.seatings()) > 1 else lineup.index(rival)
         if self._options.league:
