@@ -124,5 +124,5 @@ def test_a_network_meets_other_keywords_than_it_trained_with_only_when_they_are_
         (Reuser, {"players": f"type=AI_NN,load={run.path}"}),
         (playout.make(Reuser), {"load": run}),
     ]:
-        with pytest.raises(PlayoutError, match='trained with {"length": 5}, which env_kwargs'):
+        with pytest.raises(PlayoutError, match=r'trained with \{"length": 5\}, which env_kwargs'):
             playout.evaluate(game, **given, **options)

@@ -11,9 +11,11 @@ from playout.batching.routes import Route
 from playout.batching.store import BLANK, RowStore, under, within
 from playout.batching.windows import Windows
 from playout.common.errors import PlayoutError
+from playout.common.memory import check_memory
 from playout.pools.board import Indices
 
 _ABOUT_THE_ROW_BEFORE = {"last_r": np.float32, "last_terminal": np.bool_}
+_BYTES_OF_ANY_ROW = 24  # Its slot, its place in a window, and its place among the free rows.
 _SAVED = ("_latest", "_is_open", "_lanes")
 
 
@@ -25,6 +27,7 @@ class Collector:
         group, self._board = route.group, route.pool.board
         self._sheet = self._board.sheets[route.role]
         slots = len(self._board.slots)
+        _check_windows_fit(route)
         self._windows = Windows(group, slots, route.pool.game.facts.populations)
         self.count_streams()
         capacity = self._streams * (min(group.T or 1, 1024) + 2)
@@ -152,3 +155,12 @@ class Collector:
                 f"The group {self.route.name!r} asks for {key!r}, which no reply has."
             )
         return keys.read(self._board, self._sheet, key, slots)
+
+
+def _check_windows_fit(route: Route) -> None:
+    group, view, pool = route.group, route.role.observation, route.pool
+    if group.T and not group.lives:
+        streams = pool.num_games if pool.game.facts.populations else route.stream_count()
+        seen = view.nbytes // (view.shape[0] if view.is_history else 1) * ("s" in group.input)
+        what = f"Windows of T={group.T:,} for num_games={pool.num_games:,}"
+        check_memory(streams * group.T * (seen + _BYTES_OF_ANY_ROW), what)

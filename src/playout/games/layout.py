@@ -42,6 +42,10 @@ class Observation:
         if self.is_history and not self.shape:
             raise PlayoutError("An Observation with is_history needs a first axis, of frames.")
 
+    @property
+    def nbytes(self) -> int:
+        return self.dtype.itemsize * math.prod(self.shape)
+
     def __str__(self) -> str:
         if self.sets:
             return " and ".join(map(str, self.sets))

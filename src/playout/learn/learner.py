@@ -13,6 +13,7 @@ from playout.batching.life_log import LIFE_INPUTS
 from playout.batching.params import Params
 from playout.batching.tensors import find_device
 from playout.common.errors import PlayoutError
+from playout.common.memory import check_memory
 from playout.common.options import values_of
 from playout.learn.checkpoint import Checkpoint, load_weights
 from playout.learn.config import RunConfig
@@ -20,6 +21,7 @@ from playout.learn.extras import needs_of
 from playout.learn.match import derive_seed
 from playout.learn.models.stages import blank_observations
 from playout.learn.network import Network
+from playout.learn.parts import REGISTRIES
 from playout.learn.policy import Policy
 from playout.learn.threads import torch_threads
 
@@ -39,6 +41,7 @@ class Learner:
         self.method = parts["method"].instance(sections["method"])
         self._needs = needs_of(self.method)
         _check_method(self.method, config, params)
+        _check_model_fits(config, params, _COPIES_OF_WEIGHTS if device.type == "cpu" else 1)
         self.network = parts["model"].network(params, sections["model"], config.extras).to(device)
         self.averaged = copy.deepcopy(self.network).eval()
         self._target = copy.deepcopy(self.averaged) if self._needs.target_updates else None
@@ -186,6 +189,7 @@ class Learner:
         }
 
 
+_COPIES_OF_WEIGHTS = 6  # Three networks, the gradients, and Adam's two moments.
 _COUNTERS = ("steps", "updates", "actor_version")
 
 
@@ -198,6 +202,20 @@ def _check_method(method: Any, config: RunConfig, params: Params) -> None:
             f"recurrent and the method {config.parts['method'].name} do not go together: a method "
             "must unroll the memory over its windows, as ppo does."
         )
+
+
+def _check_model_fits(config: RunConfig, params: Params, copies: int) -> None:
+    """A user's model is left alone: it may not expect to be built twice, or without data."""
+    part, options = config.parts["model"], config.sections["model"]
+    if part.name in REGISTRIES["model"]:
+        with torch.device("meta"):
+            weights = part.cls(params, options).parameters()
+        sizes = [f"{name}={one:,}" for name, one in values_of(options).items() if type(one) is int]
+        size = sum(one.nbytes for one in weights)
+        if config.extras.recurrent:
+            sizes.append(f"recurrent_width={config.extras.recurrent_width:,}")
+            size += 3 * torch.float32.itemsize * config.extras.recurrent_width**2  # Three gates.
+        check_memory(copies * size, f"Training the model {part.name} ({', '.join(sizes)})")
 
 
 def _try_out(policy: Policy) -> None:

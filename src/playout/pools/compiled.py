@@ -51,7 +51,7 @@ class CompiledPool(Pool):
     game: CompiledGame
 
     def __init__(self, game: CompiledGame, options: PoolOptions, mode: Mode = "fast") -> None:
-        super().__init__(game, options)
+        super().__init__(game, options, game.state_dtype.itemsize)
         rules, size = game.rules, self.num_games * self.seats
         _check_roles(self.roles, rules.most_choices)
         self._title = game.title

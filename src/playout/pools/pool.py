@@ -10,11 +10,12 @@ import numpy as np
 
 from playout.common import plugins
 from playout.common.errors import PlayoutError
+from playout.common.memory import check_memory
 from playout.common.options import NumGames, Options, Range, Seed, Workers
 from playout.games.contract import CompiledGame, Game
 from playout.games.layout import Role
 from playout.games.players import Player
-from playout.pools.board import Board, Indices
+from playout.pools.board import SLOT, Board, Indices
 from playout.pools.ray.cluster import Cluster
 
 MAX_PLAYERS = np.iinfo(np.int16).max
@@ -98,7 +99,9 @@ class Pool(ABC):
     can_be_filmed = True
     """Whether its games can be played again on this machine, for replays."""
 
-    def __init__(self, game: Game, options: PoolOptions) -> None:
+    def __init__(self, game: Game, options: PoolOptions, state_bytes: int = 0) -> None:
+        size = options.num_games * (state_bytes + _least_board_bytes(game))
+        check_memory(size, f"num_games={options.num_games:,} of {game.title}")
         self.game, self.options = game, options
         self.num_games, self.seats = options.num_games, game.facts.seats
         self.players: list[Player] = []
@@ -241,6 +244,13 @@ def open_pool(game: Game, options: PoolOptions) -> Pool:
     if options.cluster is not None:
         name = _REMOTE_POOLS.get(name, "playout.pools.ray.hosted:HostedPool")
     return plugins.find("pool", name, {})(game, options)
+
+
+def _least_board_bytes(game: Game) -> int:
+    """For one game. The memory of scripts' seats and of vacant ones is never touched."""
+    players = [one for one in enumerate(game.lineup()) if not game.is_script(one[1])]
+    seen = sum(game.role_of(seat, player).observation.nbytes for seat, player in players)
+    return seen + game.facts.seats * SLOT.itemsize
 
 
 def usable_cores() -> int:

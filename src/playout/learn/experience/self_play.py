@@ -14,6 +14,7 @@ from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
 from playout.batching.store import under, within
 from playout.common.errors import PlayoutError
+from playout.common.memory import check_memory
 from playout.common.options import Count, Fraction, Options, Range, option_types
 from playout.games.contract import CompiledGame
 from playout.games.players import AI_MCTS, AI_NN, AI_REDUCED_MCTS, Player, parse_players
@@ -128,6 +129,8 @@ class SelfPlay(Experience):
         self._resignation = Resignation(
             agent.resign, options.wrong_resignations if adapts else None
         )
+        size = options.replay_size * self.context.params.observation.nbytes
+        check_memory(size, f"replay_size={options.replay_size:,}")
         self._buffer, self._symmetries = ReplayBuffer(options.replay_size), game.symmetries()
         learner.publishes = not options.gate_steps
         self.context.reg_callback("leaves", learner.value_leaves)
