@@ -65,6 +65,12 @@ def test_an_edit_to_another_file_shows_at_once_and_a_second_run_compiles_nothing
     assert outcome(launch(project)) == (14, False)
 
 
+def test_another_version_of_numba_compiles_afresh(project):
+    outcome(launch(project))
+    (project / "main.py").write_text(f"import numba; numba.__version__ += '.1'{PROGRAM}")
+    assert outcome(launch(project)) == (21, True)
+
+
 def test_sixteen_cold_starts_at_once_succeed(project):
     assert {outcome(process)[0] for process in [launch(project) for _ in range(16)]} == {21}
     assert outcome(launch(project)) == (21, False)

@@ -87,3 +87,10 @@ def test_random_players_are_evaluated_and_timed(cli):
     assert np.all(
         [timing[interface]["per_second"] > 0 for interface in ("engine", "numpy", "torch")]
     )
+
+
+def test_a_game_that_ends_during_its_no_ops_is_not_played_on():
+    options = {"players": "type=AI_RANDOM", "preset": "classic", "num_games": 2, "num_eval": 6}
+    result = playout.evaluate("atari:pong", noop_max=200, max_frames=8, **options)
+    assert (result.games, result.truncated, result.mean_return) == (6, 6, 0)
+    assert result.mean_length <= 2

@@ -13,9 +13,12 @@ from playout import Group
 from playout.pools import threads
 
 
+def actor_of(size):
+    return Group(batchsize=size, input=["s", "legal", "last_r", *WHEN], reply=["a"])
+
+
 def play(game, batches=40, size=16, **options):
-    actor = Group(batchsize=size, input=["s", "legal", "last_r", *WHEN], reply=["a"])
-    with open_context(game, {"actor": actor}, **{"num_games": 32} | options) as context:
+    with open_context(game, {"actor": actor_of(size)}, **{"num_games": 32} | options) as context:
         return drive(context, batches)["actor"]
 
 
@@ -56,8 +59,10 @@ def test_games_of_one_stream_meet_the_same_chance():
 
 def test_global_generators_have_no_say():
     first = play("connect_four")
-    random.seed(1), np.random.seed(1), torch.manual_seed(1)
-    np.testing.assert_equal(play("connect_four"), first)
+    with open_context("connect_four", {"actor": actor_of(16)}, num_games=32) as context:
+        for batch in first:
+            random.seed(1), np.random.rand(), torch.rand(1)
+            np.testing.assert_equal(drive(context, 1)["actor"], [batch])
 
 
 def test_two_contexts_run_in_two_threads():

@@ -1,5 +1,7 @@
+import _thread
 import functools
 import math
+import threading
 
 import numpy as np
 import pytest
@@ -261,3 +263,23 @@ def test_a_leaf_is_worth_its_shares_of_the_network_and_of_a_playout(share):
     # Taking one of two stones leaves the opponent a win, which every playout finds.
     found = analyse(Heap(stones=2), network=doubtful, simulations=1, playout_share=share)
     assert found.means[0] == pytest.approx((1 - share) * 0.5 - share)
+
+
+def test_without_use_prior_the_networks_preferences_have_no_say():
+    def leaning(batch):
+        return {"pi": batch["legal"] * (np.arange(1, 8) / 7) ** 4, "V": 0.0}
+
+    def visits(network, **options):
+        return analyse("connect_four", network=network, simulations=70, **options).visits.tolist()
+
+    assert sorted(visits(leaning, use_prior=False)) == sorted(visits(indifferent))
+    assert visits(leaning)[6] > 2 * max(visits(leaning, use_prior=False))
+
+
+def test_ctrl_c_stops_a_search_of_an_hour():
+    go = playout.make("go", size=9)
+    analyse(go, simulations=1)
+    (timer := threading.Timer(0.3, _thread.interrupt_main)).start()
+    with pytest.raises(KeyboardInterrupt):
+        analyse(go, seconds=3600)
+    timer.join()

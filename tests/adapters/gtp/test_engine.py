@@ -1,4 +1,5 @@
 import io
+import itertools
 import re
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import pytest
 from go_oracles import actions, sgf_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sgfmill import boards
 
 import playout
 from playout.adapters.gtp.clock import Clock
@@ -247,3 +249,34 @@ def test_a_file_is_saved_and_loaded_under_the_very_name_given(name, form, tmp_pa
 def test_a_line_that_is_too_long_is_refused_as_such():
     replies = talk("7 komi " + "1" * 100_000, "8 name")
     assert replies == ["?7 the line is longer than 100,000 bytes", "=8 Playout"]
+
+
+def test_the_shared_liberties_of_a_seki_count_for_nobody():
+    black, white = "B1 C1 D1 A3 B3 C3 D3 E3 F3 G3 G2 G1", "A2 B2 C2 D2 E2 F2 F1"
+    board = boards.Board(9)
+    board.apply_setup(*([divmod(one, 9)[::-1] for one in actions(s)] for s in (black, white)), [])
+    lines = [f"play {c} {vertex}" for c, s in (("b", black), ("w", white)) for vertex in s.split()]
+    assert board.area_score() == (81 - 7 - 2) - 7
+    assert talk(*lines, "komi 0", "final_score")[-1] == "= B+65"
+
+
+def test_a_search_tries_no_illegal_move_at_any_depth(capsys):
+    talk(*KO, "play b C2", "reg_genmove w", simulations=400, verbose=True, puct=0.1)
+    lines = set(re.findall(r"simulation \d+: (.*) ->", capsys.readouterr().err))
+    assert max(len(line.split()) for line in lines) > 2
+    before = [(line.split()[1], line.split()[2]) for line in [*KO, "play b C2"]]
+    for line in lines:
+        board, seen = boards.Board(9), []
+        for colour, vertex in [*before, *zip(itertools.cycle("wb"), line.split(), strict=False)]:
+            if vertex != "pass":
+                board.play(*(place := divmod(actions(vertex)[0], 9)[::-1]), colour)
+                assert board.get(*place) == colour and board.board not in seen
+                seen.append(board.copy().board)
+
+
+def test_noise_is_added_to_a_kept_root_afresh_and_never_piles_up():
+    keys = {"simulations": 300, "selection": "puct", "epsilon": 0.5, "alpha": 0.05, "puct": 50}
+    searches = talk("genmove b", *["playout-top 82"] * 5, **keys)[1:]
+    priors = [list(map(float, re.findall(r"prior (\S+)", reply))) for reply in searches]
+    assert len({max(one) for one in priors}) == 5
+    assert all(min(one) == 0.006 and max(one) > 0.05 for one in priors)  # Half of 1 in 80.

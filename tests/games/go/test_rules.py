@@ -118,3 +118,16 @@ def test_light_playouts_fill_no_eye_and_beat_uniform_play():
     result = playout.evaluate("go", size=9, players="type=AI_LIGHT;type=AI_RANDOM", num_eval=400)
     assert result.win_rate > 0.8
     assert playout.evaluate("go", size=9, players="type=AI_LIGHT", num_eval=400).overflows < 20
+
+
+@pytest.mark.parametrize("size", [13, 19])
+def test_the_larger_boards_are_played_and_scored_as_sgfmill_does(size):
+    """Plainly, since each size compiles anew."""
+    game = playout.make("go", size=size, komi=0, max_moves=12, players="type=AI_RANDOM")
+    settings, episodes = {"num_games": 1, "max_episodes": 1, "keep_states": True}, []
+    with playout.GameContext(game, {}, debug=True, **settings) as context:
+        context.on_episodes(episodes.extend)
+        assert not context.run()
+    board = boards_of(episodes[0]["state"]["moves"][:12].tolist(), size)[-1]
+    assert (stones_of(episodes[0], size) == as_array(board)).all()
+    assert episodes[0]["score"] == np.sign(board.area_score())

@@ -7,10 +7,12 @@ from mmo_scenes import CAP, POPULATIONS, Scene, play_out, world
 import playout
 from playout import Group, PlayoutError
 from playout.compiler.build import build
+from playout.compiler.plain import run_plainly
+from playout.games.mmo import sight
 from playout.games.mmo.noise import noise
 from playout.games.mmo.terrain import draw_map
-from playout.games.mmo.tick import place_on_ring
-from playout.games.mmo.world import Tile
+from playout.games.mmo.tick import admit, place_on_ring
+from playout.games.mmo.world import FIRST, LAST, Tile
 from playout.games.random import derive
 from playout.games.random_play import random_actions
 
@@ -213,3 +215,23 @@ def test_the_game_passes_its_check(cli):
     flags = ("--populations", POPULATIONS, "--num_games", 4, "--rounds", 12, "--spawn_rate", 3)
     code, output, _ = cli("check", "mmo", *flags, "--max_tick", 30)
     assert code == 0, output
+
+
+@pytest.mark.parametrize("cap", [1, 1024])
+def test_the_smallest_and_the_largest_world_fill_up_and_each_agent_sees_its_neighbours(cap):
+    game = world(cap=cap, populations=1, spawn_rate=1024)  # Plainly, since each cap compiles anew.
+    state, scratch = (np.zeros(1, one)[0] for one in (game.state_dtype, game.rules.scratch))
+    state["tiles"][FIRST : LAST + 1, FIRST : LAST + 1] = Tile.GRASS
+    for _ in range(2):
+        run_plainly(admit)(state, game.rules.config, scratch)
+    assert state["living"].tolist() == state["seats"]["entity"].tolist() == list(range(cap))
+    assert (state["head_count"], state["births"]) == (cap, cap)
+    run_plainly(sight.survey)(state, scratch)
+    role = game.role_of(0, game.lineup()[0])
+    for seat in {0, cap // 2, cap - 1}:
+        seen, legal = np.zeros(1, role.observation.dtype)[0], np.zeros(role.action.mask_width, bool)
+        run_plainly(role.observe)(state, seat, seen)
+        run_plainly(role.legal)(state, seat, legal)
+        assert_sees(
+            np.array([state]).view(np.recarray)[0], seat, lambda a, b, s=seen: s[a][b], legal
+        )
