@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# The tests that start Ray are skipped where this does not work.
+NO_ROUTE = $(shell .ci/no-route true 2> /dev/null && echo .ci/no-route)
 
 .PHONY: train test lint wheel-test bench
 
@@ -8,7 +10,7 @@ train: $(READY)
 	$(BIN)/playout train minirts $(FLAGS)
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(FLAGS)
+	$(NO_ROUTE) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -42,6 +42,9 @@ if TYPE_CHECKING:
     from playout.batching.group import Batch, Group
     from playout.batching.life_log import LifeLog
     from playout.batching.packets import Reassembler, pack
+    from playout.batching.remote.client import Client
+    from playout.batching.remote.keys import Keys
+    from playout.batching.remote.server import Server
     from playout.learn.evaluation import evaluate
     from playout.learn.policy import load_policy
     from playout.learn.tournament import tournament
@@ -59,6 +62,9 @@ _LAZY = {
     "GameContext": "playout.batching.context",
     "Batch": "playout.batching.group",
     "Group": "playout.batching.group",
+    "Client": "playout.batching.remote.client",
+    "Keys": "playout.batching.remote.keys",
+    "Server": "playout.batching.remote.server",
     "evaluate": "playout.learn.evaluation",
     "load_policy": "playout.learn.policy",
     "train": "playout.learn.training",
@@ -77,6 +83,7 @@ __all__ = [
     "ActionTree",
     "Amount",
     "Batch",
+    "Client",
     "CompiledGame",
     "Continuous",
     "Discrete",
@@ -85,6 +92,7 @@ __all__ = [
     "GameError",
     "Grid",
     "Group",
+    "Keys",
     "Label",
     "LifeLog",
     "Observation",
@@ -96,6 +104,7 @@ __all__ = [
     "Role",
     "Roster",
     "Rules",
+    "Server",
     "Simulator",
     "Symmetries",
     "analyse",

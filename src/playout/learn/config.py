@@ -1,5 +1,6 @@
 """A run's configuration: one flat set of options, dealt out to the game, trainer and parts."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ from playout.learn.machine import Machine
 from playout.learn.match import Saving
 from playout.learn.parts import REGISTRIES, Part
 from playout.learn.recipes import recipe, traits
+from playout.learn.remote.options import Remote
 from playout.search.options import defaults_in
 
 DEFAULT_MINUTES = 2.0
@@ -80,12 +82,19 @@ class Training(Options):
     """Decisions between rows of metrics."""
 
 
-_OWN_SECTIONS = {"budget": Budget, "machine": Machine, "saving": Saving, "training": Training}
+_OWN_SECTIONS = {
+    "budget": Budget,
+    "machine": Machine,
+    "remote": Remote,
+    "saving": Saving,
+    "training": Training,
+}
 _TREE_DUMP = "mcts_save_tree_filename"
 _USUAL_PARTS = {"model": "mlp", "method": "ppo", "sampler": "masked"}
 MAY_CHANGE_ON_RESUME = (
     *option_types(Budget),
     *option_types(Machine),
+    *option_types(Remote),
     *option_types(Saving),
     _TREE_DUMP,
 )
@@ -96,7 +105,7 @@ class RunConfig:
     game: Game
     parts: Mapping[str, Part]
     sections: Mapping[str, Any]
-    """The option objects: budget, machine, saving, training, game, and those of the parts."""
+    """The option objects: budget, machine, remote, saving, training, game, and the parts'."""
 
     @property
     def budget(self) -> Budget:
@@ -105,6 +114,10 @@ class RunConfig:
     @property
     def machine(self) -> Machine:
         return self.sections["machine"]
+
+    @property
+    def remote(self) -> Remote:
+        return self.sections["remote"]
 
     @property
     def saving(self) -> Saving:
@@ -118,6 +131,10 @@ class RunConfig:
     def extras(self) -> Extras:
         method = self.parts["method"].instance(self.sections["method"])
         return Extras.of(self.parts["model"].cls, method, self.sections["recurrence"])
+
+    def changed(self, section: str, **options: Any) -> "RunConfig":
+        changed = dataclasses.replace(self.sections[section], **options)
+        return dataclasses.replace(self, sections={**self.sections, section: changed})
 
     def to_json(self) -> dict[str, Any]:
         options = {name: values_of(section) for name, section in self.sections.items()}
@@ -194,8 +211,9 @@ def draft(
     for part in parts.values():
         defaults |= part.defaults
     defaults |= inherited
-    # The run may come from another machine, and does not decide which files are written.
+    # The run may come from another machine, and decides neither what is written nor what is joined.
     defaults |= {"workers": None, "device": "cpu", _TREE_DUMP: "", **values_of(Saving())}
+    defaults |= values_of(Remote())
     if isinstance(game, Game):
         # The recipe's help stays, unless the game was made with some of its own.
         usual = defaults_of(game)

@@ -1,9 +1,10 @@
 """What a run has done since its last row of metrics, and the line that shows it live."""
 
+import math
 import sys
 import time
-from collections.abc import Mapping
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from rich.console import Console
@@ -18,7 +19,7 @@ class Tally:
     def __init__(self) -> None:
         self.totals: dict[str, list[float]] = {}
 
-    def add(self, name: str, total: float, count: int = 1) -> None:
+    def add(self, name: str, total: float, count: float = 1) -> None:
         entry = self.totals.setdefault(name, [0.0, 0])
         entry[0] += float(total)
         entry[1] += count
@@ -43,6 +44,16 @@ class Tally:
         return means
 
 
+class Wait(NamedTuple):
+    """What the learner needs before its next update."""
+
+    what: str
+    present: int
+    needed: int
+    update: int = 0
+    """Tells one wait from the next."""
+
+
 class Display:
     """A live bar on a terminal; elsewhere, a line every few seconds. Both on standard error."""
 
@@ -53,7 +64,9 @@ class Display:
         self._bar = Progress(*columns, console=console, disable=not self._is_live)
         self._task = self._bar.add_task("starting", total=1.0)
         self._latest: dict[str, float] = {}
-        self._next_line = 0.0
+        self._next_line, self._done = 0.0, 0.0
+        self._status: list[str] = []
+        self._wait: tuple[Wait, float] | None = None  # As it was first seen, and when.
 
     def __enter__(self) -> Self:
         if self._is_live:
@@ -69,22 +82,42 @@ class Display:
             print(text, file=sys.stderr, flush=True)
 
     def show(self, row: Mapping[str, float], done: float, *, final: bool = False) -> None:
-        self._latest |= row
-        text = _line(self._latest)
+        self._latest, self._done = self._latest | dict(row), done
+        self._draw(at_once=final)
+
+    def show_status(self, wait: Wait | None, others: Sequence[str], seconds: float) -> None:
+        """Say what each part is waiting for, also while there is no new row of metrics."""
+        self._status = [*filter(None, [self._described(wait), *others])]
+        if self._status:
+            self._latest["seconds"] = seconds
+            self._draw(at_once=False)
+
+    def _described(self, wait: Wait | None) -> str:
+        if wait is None:
+            return ""
+        if self._wait is None or wait._replace(present=0) != self._wait[0]._replace(present=0):
+            self._wait = wait, time.monotonic()
+        text = f"learner waits for {wait.what}: {wait.present:,} of {wait.needed:,}"
+        first, since = self._wait
+        if (gained := wait.present - first.present) > 0:
+            seconds = (wait.needed - wait.present) * (time.monotonic() - since) / gained
+            text += f", about {math.ceil(seconds):,} s more"
+        return text
+
+    def _draw(self, *, at_once: bool) -> None:
+        parts = [_line(self._latest), *self._status]
         if self._is_live:
-            self._bar.update(self._task, completed=done, description=text)
-        elif final or time.monotonic() >= self._next_line:
+            self._bar.update(self._task, completed=self._done, description="\n".join(parts))
+        elif at_once or time.monotonic() >= self._next_line:
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-            self.say(f"{min(done, 1):4.0%}  {text}")
+            self.say(f"{min(self._done, 1):4.0%}  {' | '.join(parts)}")
 
 
 def _line(row: Mapping[str, float]) -> str:
     minutes, seconds = divmod(int(row["seconds"]), 60)
-    parts = [
-        f"{minutes}:{seconds:02d}",
-        f"{row['steps']:,} steps",
-        f"{row['steps_per_second']:,.0f} steps/s",
-    ]
+    parts = [f"{minutes}:{seconds:02d}"]
+    if "steps" in row:
+        parts += [f"{row['steps']:,} steps", f"{row['steps_per_second']:,.0f} steps/s"]
     if "win_rate" in row:
         parts.append(f"win rate {row['win_rate']:.1%}")
     elif "mean_return" in row:
@@ -94,4 +127,8 @@ def _line(row: Mapping[str, float]) -> str:
     if "top1" in row:
         parts.append(f"top-1 {row['top1']:.1%}")
     parts += [f"{name} {row[name]:+.0f}" for name in row if name.startswith("elo_vs_")]
+    if "learner_waits" in row:
+        parts += [f"lag {row['lag']:.1f}"] if "lag" in row else []
+        parts += [f"dropped {row['dropped']:.1%}"] if row.get("dropped") else []
+        parts.append(f"learner idle {row['learner_waits']:.0%}")
     return "  ".join(parts)

@@ -1,5 +1,6 @@
 """One run: from options to a run folder and its closing evaluation."""
 
+import contextlib
 import json
 import signal
 from collections.abc import Mapping
@@ -87,12 +88,12 @@ def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) ->
         _check_unchanged(config, checkpoint)
     display = Display(quiet=quiet)
     _vet_players(config, plan, options)
-    experience = experience_of(config.parts["method"])(config)
-    with experience.context as context, torch.random.fork_rng(devices=[]):
+    with contextlib.ExitStack() as workers, torch.random.fork_rng(devices=[]):
+        experience, learners = _open(config, workers)
         with torch_threads(config.machine.torch_threads):
-            trainer = Trainer(config, experience, display)
+            trainer = Trainer(config, experience, display, learners)
         if checkpoint is not None:
-            checkpoint.check_role(config.game, context.params)
+            checkpoint.check_role(config.game, experience.context.params)
             check_held_out(config.game, checkpoint)
             if not plan.resume:
                 trainer.learner.start_from(checkpoint)
@@ -119,8 +120,25 @@ def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) ->
                 if interruption == signal.SIGINT:
                     raise KeyboardInterrupt
                 raise SystemExit(128 + interruption)
+            workers.close()
             evaluation = _closing_evaluation(config, folder, display)
     return Run(folder.path, trainer.learner.steps, trainer.seconds, evaluation)
+
+
+def _open(config: RunConfig, workers: contextlib.ExitStack) -> tuple[Any, Any]:
+    """Return the experience, and the other learners if there are any. Only now is Ray imported."""
+    kind, learners = experience_of(config.parts["method"]), None
+    source: Any = kind
+    if config.remote.learners > 1:  # First, as the workers take what room is left.
+        from playout.learn.remote.learners import Learners
+
+        learners = Learners(config, kind.batch_axis or 0)
+        workers.callback(learners.close)
+    if config.remote.has_actors:
+        from playout.learn.remote.actors import RemoteActors as source
+    experience = source(config)
+    workers.callback(experience.close)
+    return experience, learners
 
 
 def _mention_dropped_saving(config: RunConfig, checkpoint: Checkpoint, display: Display) -> None:

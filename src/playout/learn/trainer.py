@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from playout.batching.store import under, within
 from playout.learn.checkpoint import Checkpoint, describe_params, observation_limits
@@ -17,9 +17,19 @@ from playout.learn.progress import Display
 from playout.learn.run_folder import RunFolder
 from playout.learn.threads import acting_threads, torch_threads
 
+if TYPE_CHECKING:
+    from playout.learn.remote.actors import RemoteActors
+    from playout.learn.remote.learners import Learners
+
 
 class Trainer:
-    def __init__(self, config: RunConfig, experience: Experience, display: Display) -> None:
+    def __init__(
+        self,
+        config: RunConfig,
+        experience: "Experience | RemoteActors",
+        display: Display,
+        learners: "Learners | None" = None,
+    ) -> None:
         self._config, self._experience, self._display = config, experience, display
         self._context, self._tally = experience.context, experience.tally
         self.learner = Learner(config, self._context.params)
@@ -28,7 +38,10 @@ class Trainer:
         """When to stop, counted from the run's very start."""
         self._logged = (0, 0.0)  # Steps and seconds of the last row of metrics.
         experience.connect(self.learner)
-        config.saving.attach(self._context, caption=self._caption)
+        experience.keep_games(self._caption)
+        self._reporters = [experience] if learners is None else [experience, learners]
+        if learners is not None:
+            learners.connect(self.learner, self._context.params)
 
     def resume(self, checkpoint: Checkpoint) -> None:
         self.learner.load_state(checkpoint)
@@ -36,9 +49,9 @@ class Trainer:
         self.seconds, self._logged = progress["seconds"], tuple(progress["logged"])
         self._tally.totals = progress["tally"]
         self._experience.load_state(within("experience.", checkpoint.arrays))
-        if not self._context.load_state_dict(within("context.", checkpoint.arrays)):
+        games, played = within("context.", checkpoint.arrays), progress.get("episodes_per_game", 0)
+        if not self._experience.resume_games(games, played):
             self._display.say("The games in progress start over, as they cannot be restored.")
-            self._context.pool.streams[:] += self.learner.updates * self._context.num_games
 
     def run(self, folder: RunFolder) -> int | None:
         """Train until the budget is spent. Return the signal that cut it short, if one did."""
@@ -48,11 +61,16 @@ class Trainer:
         self._save(folder)  # First, so that a folder with anything in it can be resumed.
         folder.write_json("config.json", self._config.to_json())
         folder.start_metrics(learner.steps)
+        self._experience.start()
         began, saved_at = time.perf_counter() - self.seconds, self.seconds
+        status_at = self.seconds
         with _deferred_signals() as signals, torch_threads(threads), self._display:
             while self._done() < 1 and not signals:
-                self._context.run()
+                self._experience.run()
                 self.seconds = time.perf_counter() - began - self._experience.seconds_aside
+                if self.seconds - status_at >= _SECONDS_BETWEEN_STATUSES:
+                    others, status_at = [one.status() for one in self._reporters], self.seconds
+                    self._display.show_status(self._experience.awaited(), others, self.seconds)
                 if self._is_due_to_log():
                     self._log(folder)
                 if self.seconds - saved_at >= 60 * budget.checkpoint_minutes:
@@ -90,9 +108,8 @@ class Trainer:
             "steps_per_second": (steps - last_steps) / max(self.seconds - last_seconds, 1e-9),
             "lr": self.learner.lr,
             **self._tally.take_means(),
+            **self._experience.figures(),
         }
-        if self._context.pool.lost_episodes:
-            row["lost_episodes"] = self._context.pool.lost_episodes
         self._logged = (steps, self.seconds)
         folder.log(row)
         self._display.show(row, self._done(), final=final)
@@ -100,12 +117,13 @@ class Trainer:
     def _save(self, folder: RunFolder) -> None:
         counters, tensors = self.learner.state()
         progress = {"seconds": self.seconds, "minutes": self.minutes, "logged": self._logged}
+        progress["episodes_per_game"] = self._experience.episodes_per_game
         facts = {
             "config": self._config.to_json(),
             "params": describe_params(self._context.params),
             "progress": counters | progress | {"tally": self._tally.totals},
         }
-        arrays = under("context.", self._context.state_dict())
+        arrays = under("context.", self._experience.games_state())
         arrays |= under("experience.", self._experience.state())
         arrays |= observation_limits(self._context.params)
         keep = self._config.budget.keep_checkpoints
@@ -113,6 +131,7 @@ class Trainer:
 
 
 _LONGEST_SILENCE = 5.0
+_SECONDS_BETWEEN_STATUSES = 1.0
 
 
 @contextlib.contextmanager

@@ -21,6 +21,8 @@ MAX_PLAYERS = np.iinfo(np.int16).max
 DEFAULT_TIMEOUT = 120.0
 Seconds = Annotated[float, Range(0.001)]
 NO_LIMIT = np.iinfo(np.int64).max
+SETTINGS = ("lineups", "seeds", "streams", "max_episodes")
+"""A pool's arrays that its caller may change for any game at rest."""
 _REMOTE_POOLS = {CompiledGame.pool: "playout.pools.ray.compiled:RemoteCompiledPool"}
 
 

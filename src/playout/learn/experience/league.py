@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-import torch
 
 from playout.batching.context import GameContext
 from playout.batching.group import Group
@@ -17,6 +16,7 @@ from playout.common.errors import PlayoutError
 from playout.common.options import Count, NonNegative, Options, Range, checked
 from playout.games.contract import Game
 from playout.games.players import AI_NN, Player, labels_of, learner_in, parse_players
+from playout.learn.experience import Orders, arrays_of, load_arrays
 from playout.learn.match import derive_seed
 from playout.learn.policy import Policy, stored_network
 from playout.learn.progress import Tally
@@ -130,7 +130,6 @@ class League:
             context.assign([], self._lineup(opponent))
         self._numbers = [context.players.index(opponent) for opponent in self._opponents]
         self._seatings = len(self.game.seatings())
-        context.on_episodes(self._count)
         self._draw_opponents()
 
     def after_update(self) -> None:
@@ -144,8 +143,7 @@ class League:
     def state(self) -> dict[str, np.ndarray]:
         state = {"copies": np.array(self._copies), "results": self._results}
         for number, policy in enumerate(self._policies.values()):
-            weights = {key: one.cpu().numpy() for key, one in policy.network.state_dict().items()}
-            state |= under(f"{number}.weights.", weights)
+            state |= under(f"{number}.weights.", arrays_of(policy.network))
             state |= under(f"{number}.policy.", policy.state_dict())
         return state
 
@@ -153,9 +151,26 @@ class League:
         """The frozen weights come from here too, as the run that they were read from may go on."""
         self._copies, self._results[:] = int(state["copies"]), state["results"]
         for number, policy in enumerate(self._policies.values()):
-            weights = within(f"{number}.weights.", state)
-            policy.network.load_state_dict({key: torch.tensor(one) for key, one in weights.items()})
+            load_arrays(policy.network, within(f"{number}.weights.", state))
             policy.load_state_dict(within(f"{number}.policy.", state))
+
+    def orders(self) -> Orders:
+        networks = [policy.network for policy in self._policies.values()]
+        return {
+            "opponents": (self._copies, lambda: (self._copies, list(map(arrays_of, networks)))),
+            "results": (self._learner.updates, lambda: self._results),
+        }
+
+    def obey(self, name: str, order: Any) -> bool:
+        """Return whether the order was the league's."""
+        if name == "opponents":
+            self._copies, weights = order
+            for policy, arrays in zip(self._policies.values(), weights, strict=True):
+                load_arrays(policy.network, arrays)
+        elif name == "results":
+            self._results[:] = order
+            self._draw_opponents()
+        return name in ("opponents", "results")
 
     def _seated(self, game: Game, player: Player) -> Player:
         player = game.checked_player(player)
@@ -242,7 +257,7 @@ class League:
                 chosen = games[(drawn == number) & (games % self._seatings == turn)]
                 self._context.assign(chosen, self._lineup(opponent, turn))
 
-    def _count(self, episodes: np.ndarray) -> None:
+    def count(self, episodes: np.ndarray) -> None:
         if not self.game.facts.has_winner:
             return
         for index, number in enumerate(self._numbers):

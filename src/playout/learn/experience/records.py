@@ -6,7 +6,7 @@ from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
 from playout.common.errors import PlayoutError
 from playout.games.go.game import Go
-from playout.learn.experience import Experience
+from playout.learn.experience import TRAIN, Experience
 from playout.learn.learner import Learner
 
 
@@ -22,10 +22,11 @@ class Records(Experience):
             )
         size = options.batchsize or options.num_games
         group = Group(batchsize=size, input=["s", *method.cls.inputs])
-        return self._context(dataclasses.replace(game, split="train"), {"train": group})
+        return self._context(dataclasses.replace(game, split="train"), {TRAIN: group})
 
     def connect(self, learner: Learner) -> None:
-        def learn(batch: Batch) -> None:
-            self.tally.add_all(learner.update(batch, batch["s"], batch.size))
+        self._learner = learner
+        self.context.reg_callback(TRAIN, self.take_in)
 
-        self.context.reg_callback("train", learn)
+    def take_in(self, batch: Batch) -> None:
+        self.tally.add_all(self._learner.update(batch, batch["s"], batch.size))

@@ -17,13 +17,14 @@ from playout.common.errors import PlayoutError
 from playout.common.options import Count, Fraction, Options, Range, option_types
 from playout.games.contract import CompiledGame
 from playout.games.players import AI_MCTS, AI_NN, AI_REDUCED_MCTS, Player, parse_players
-from playout.learn.experience import Experience
+from playout.learn.experience import TRAIN, Experience, Orders
 from playout.learn.experience.replay import ReplayBuffer
 from playout.learn.experience.resignation import Resignation
 from playout.learn.learner import Learner
 from playout.learn.match import Match, derive_seed, play
 from playout.learn.methods.returns import lambda_returns
 from playout.learn.policy import Policy
+from playout.learn.progress import Wait
 from playout.learn.results import Evaluation, elo_difference
 from playout.learn.sampler import MaskedSampler
 from playout.search.options import SearchOptions, with_defaults
@@ -69,6 +70,7 @@ class SelfPlayOptions(Options):
 
 class SelfPlay(Experience):
     sections: ClassVar[Mapping[str, type]] = {"self_play": SelfPlayOptions, "search": SearchOptions}
+    batch_axis, wants_tensors = None, False
 
     def _open(self) -> GameContext:
         config, game = self.config, self.config.game
@@ -104,19 +106,20 @@ class SelfPlay(Experience):
         if self._options.gate_steps and not game.facts.is_duel:
             raise PlayoutError(f"gate_steps needs two seats and a winner; {game.title} lacks them.")
         rows = config.training.num_games * self._search.mcts_rollout_per_batch
+        versions = [] if self._games is None else ["rv"]
         groups = {
             "leaves": Group(
                 batchsize=max(rows, config.training.num_games), reply=["pi", "V", "rv"]
             ),
-            "train": Group(
+            TRAIN: Group(
                 batchsize=config.training.batchsize or _LIVES_IN_AN_UPDATE,
-                input=["s", "legal", "search_policy", "V", "r", "plays_out"],
+                input=["s", "legal", "search_policy", "V", "r", "plays_out", *versions],
                 player=_SEARCHER,
                 lives=True,
             ),
         }
         playing = dataclasses.replace(game, players=[self._player])
-        return self._context(playing, groups, use_numpy=True, device="cpu")
+        return self._context(playing, groups)
 
     def connect(self, learner: Learner) -> None:
         self._learner, options, game = learner, self._options, self.config.game
@@ -131,8 +134,23 @@ class SelfPlay(Experience):
         self._buffer, self._symmetries = ReplayBuffer(options.replay_size), game.symmetries()
         learner.publishes = not options.gate_steps
         self.context.reg_callback("leaves", learner.value_leaves)
-        self.context.reg_callback("train", self._take_in)
-        self.context.on_episodes(self._count)
+        self.context.reg_callback(TRAIN, self.take_in)
+        self.context.on_episodes(self.announce)
+        self.listeners.append(self._count)
+
+    def orders(self) -> Orders:
+        margin = self._resignation.margin
+        return super().orders() | {"resign": (margin, lambda: margin)}
+
+    def obey(self, name: str, order: Any) -> None:
+        if name == "resign":
+            self._agent.resign = order
+        else:
+            super().obey(name, order)
+
+    def awaited(self) -> Wait | None:
+        played, needed = self._buffer.total, self._options.replay_start
+        return Wait("positions", played, needed) if played < needed else None
 
     def state(self) -> dict[str, np.ndarray]:
         replay = under("replay.", self._buffer.state())
@@ -143,9 +161,11 @@ class SelfPlay(Experience):
         self._resignation.load_state(within("resignation.", state))
         self._agent.resign = self._resignation.margin
 
-    def _take_in(self, lives: Batch) -> None:
+    def take_in(self, lives: Batch) -> None:
         """Store a batch of finished lives, [L, B, ...] by key, and train on what that allows."""
         valid, options = lives["valid"], self._options
+        if "rv" in lives:
+            self.tally.add("lag", self._learner.updates - lives["rv"][valid].mean())
         values = torch.from_numpy(lives["V"])
         targets = lambda_returns(
             torch.from_numpy(lives["r"]),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from playout.batching.store import under, within
 from playout.common.errors import PlayoutError
 from playout.games.layout import Continuous
 from playout.games.players import AI_NN
-from playout.learn.experience import Experience
+from playout.learn.experience import TRAIN, WINDOW_AXIS, Experience, Orders
 from playout.learn.experience.league import League, LeagueOptions
 from playout.learn.learner import Learner
 from playout.learn.match import rotate_seats
@@ -25,6 +25,7 @@ _WORTH_TWO_COHORTS = 128
 
 class Windows(Experience):
     sections: ClassVar[Mapping[str, type]] = {"league": LeagueOptions}
+    batch_axis = WINDOW_AXIS
 
     def _open(self) -> GameContext:
         game, options = self.config.game.for_training(), self.config.training
@@ -54,7 +55,7 @@ class Windows(Experience):
         train_size = options.batchsize or streams
         groups = {
             "actor": Group(batchsize=actor_size, input=seen, reply=replies, player=name),
-            "train": Group(batchsize=train_size, T=options.T, input=inputs, player=name),
+            TRAIN: Group(batchsize=train_size, T=options.T, input=inputs, player=name),
         }
         if self._league is not None:
             groups |= self._league.groups(actor_size, tuple(seen))
@@ -71,11 +72,13 @@ class Windows(Experience):
         self._watched = context.players.index(self._player)
         if self._league is not None:
             self._league.connect(context, learner)
-        context.reg_callback("train", self._learn)
-        self._lives = LifeLog(context, self._count) if context.game.facts.populations else None
+            self.listeners.append(self._league.count)
+        self.listeners.append(self._count)
+        context.reg_callback(TRAIN, self.take_in)
+        self._lives = LifeLog(context, self.announce) if context.game.facts.populations else None
         if self._lives is None:
             context.reg_callback("actor", learner.act)
-            context.on_episodes(self._count)
+            context.on_episodes(self.announce)
         else:
             context.reg_callback("actor", self._lives.watching(learner.act))
 
@@ -86,10 +89,18 @@ class Windows(Experience):
     def load_state(self, state: Mapping[str, np.ndarray]) -> None:
         if self._league is not None:
             self._league.load_state(within("league.", state))
-        if self._lives is not None and "lives" in state:
+        # With remote actors on either side, the lives in progress are not carried on.
+        if self._lives is not None and np.shape(state.get("lives", ())) == self._lives.totals.shape:
             self._lives.totals[:] = state["lives"]
 
-    def _learn(self, batch: Batch) -> None:
+    def orders(self) -> Orders:
+        return super().orders() | ({} if self._league is None else self._league.orders())
+
+    def obey(self, name: str, order: Any) -> None:
+        if self._league is None or not self._league.obey(name, order):
+            super().obey(name, order)
+
+    def take_in(self, batch: Batch) -> None:
         self.tally.add("lag", self._learner.updates - batch["rv"][:-1].float().mean())
         seen = each(batch["s"], lambda s: s[:-1].flatten(0, 1))
         steps = (self.config.training.T - 1) * batch.size

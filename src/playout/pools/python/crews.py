@@ -11,7 +11,8 @@ import numpy as np
 
 from playout.pools.board import Indices
 from playout.pools.python.host import Host, Info
-from playout.pools.python.processes import CHECK_SECONDS, Worker, WorkerLost, pickled, stop
+from playout.pools.python.pickling import pickled
+from playout.pools.python.processes import CHECK_SECONDS, Worker, WorkerLost, stop
 from playout.pools.python.shared import Plan, Shared
 from playout.pools.python.worker import TICKET_BYTES
 

@@ -6,17 +6,16 @@ import multiprocessing.util
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 from playout.common.errors import GameError, PlayoutError
 from playout.games.layout import Continuous, Role, Unchecked
-from playout.games.outside.game import PythonGame, portable
+from playout.games.outside.game import PythonGame
 from playout.games.players import AI_RANDOM
 from playout.pools.board import Indices, logged_episodes
-from playout.pools.pool import Pool, PoolOptions
+from playout.pools.pool import SETTINGS, Pool, PoolOptions
 from playout.pools.python.crews import FirstReady, InCaller, InOrder
-from playout.pools.python.processes import pickled
+from playout.pools.python.registered import registrations
 from playout.pools.python.shared import MAIL_BYTES, Carver, Plan, Pulse, Shared, new_block
 
 INFO_KEYS = ("info", "final_info")
@@ -33,7 +32,7 @@ class PythonPool(Pool):
         block = new_block(plan)
         self._shared = shared = Shared(plan, Carver(block))
         self.board = shared.board
-        for name in ("lineups", "seeds", "streams", "max_episodes"):
+        for name in SETTINGS:
             getattr(shared, name)[:] = getattr(self, name)
             setattr(self, name, getattr(shared, name))
         self._info_keys = [key for key in INFO_KEYS if key in options.extra_keys]
@@ -212,14 +211,3 @@ def _make_plan(game: PythonGame, options: PoolOptions) -> Plan:
         workers=min(options.worker_count, options.num_games),
         registrations=registrations() if options.worker_count else {},
     )
-
-
-def registrations() -> dict[str, bytes]:
-    """A worker does not run the user's script, so it is told what that has registered."""
-    found = {}
-    for name, spec in gymnasium.registry.items():
-        home = str(getattr(spec.entry_point, "__module__", spec.entry_point))
-        if not home.startswith("gymnasium."):
-            with contextlib.suppress(PlayoutError, AttributeError):  # It may well not be used.
-                found[name] = pickled(portable(spec))
-    return found

@@ -15,8 +15,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from playout.common import plugins
-from playout.common.errors import GameError, PlayoutError
+from playout.common.errors import GameError
 from playout.pools.python import worker as worker_module
 from playout.pools.python.channel import Channel
 from playout.pools.python.shared import Pulse
@@ -102,20 +101,6 @@ def stop(workers: Sequence[Worker]) -> None:
         for worker in workers:
             worker.process.kill()
             worker.process.join()
-
-
-def pickled(value: Any) -> bytes:
-    """Pickle for a worker. What a script, a notebook or a `file.py` defines goes by value."""
-    for name, module in list(sys.modules.items()):
-        if name.startswith(plugins.FILE_MODULE):
-            cloudpickle.register_pickle_by_value(module)
-    try:
-        return cloudpickle.dumps(value)
-    except Exception as error:
-        raise PlayoutError(
-            f"The game cannot be sent to a worker process: {error}. Create files, locks and "
-            "connections inside the game, or use workers=0."
-        ) from error
 
 
 def _is_main_thread() -> bool:

@@ -4,7 +4,6 @@ The caller sends a ticket, to have the games with that ticket advanced, or a pic
 method of `Host`. Each gets one answer: nothing, or a pickled (result, error).
 """
 
-import contextlib
 import ctypes
 import gc
 import multiprocessing
@@ -18,11 +17,11 @@ import time
 from typing import Any
 
 import cloudpickle
-import gymnasium
 
 from playout.common.errors import GameError, PlayoutError
 from playout.pools.python.channel import Channel
 from playout.pools.python.host import Host
+from playout.pools.python.registered import register
 from playout.pools.python.shared import Pulse
 
 TICKET_BYTES = 8
@@ -45,9 +44,7 @@ def main(end: socket.socket, block: Any, worker: int, dies_with_its_starter: boo
     try:
         try:
             plan = cloudpickle.loads(channel.receive())
-            for name, spec in plan.registrations.items():
-                with contextlib.suppress(ImportError):  # It may well not be used.
-                    gymnasium.registry[name] = cloudpickle.loads(spec)
+            register(plan.registrations)
             host = Host(plan, block, worker)
             gc.freeze()  # The games last, so collections need not walk through them.
             channel.send(b"")

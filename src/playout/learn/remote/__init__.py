@@ -1,0 +1,1 @@
+"""Training on a Ray cluster: remote actors, and several learners."""
