@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from clusters import kill, kill_the_second_node, needs_no_route, pid_of, until
 from recording import WHEN, common_decisions, drive, open_context, rows_of
-from toy_envs import Nested, Shifts
+from toy_envs import Ledger, Nested, Shifts
 from toy_games import Counter, Pond, Relay
 
 import playout
@@ -42,6 +42,20 @@ def reset_some(context):
 def test_the_batches_are_those_of_one_machine(cluster, game, batches):
     ours = play(game, batches, reset_some, ray="auto")
     np.testing.assert_equal(ours, play(game, batches, reset_some, workers=0))
+
+
+def test_a_simulator_gets_its_number_and_the_replies_of_its_own(cluster):
+    def totals(**options):
+        group = Group(input=["s", "who", "id"], reply=["a", "weight"])
+        with open_context(Ledger, {"actor": group}, num_games=5, **options) as context:
+            for _ in range(10):
+                batch = context.wait()
+                context.steps(batch, {"a": batch["id"] + 1, "weight": np.full(batch.size, 0.5)})
+                yield dict(batch)
+
+    np.testing.assert_equal(ours := list(totals(ray="auto")), list(totals(workers=0)))
+    assert ours[2]["who"]["id"].tolist() == [0, 1, 2, 3, 4]
+    assert ours[2]["s"][:, 1].tolist() == [1, 2, 3, 4, 5]
 
 
 def test_snapshots_options_and_players_change_as_on_one_machine(cluster):
@@ -114,7 +128,7 @@ def test_with_first_ready_each_batch_is_one_workers(cluster):
         batches = []
         for _ in range(20):
             batches.append(batch := context.wait())
-            context.steps(batch, {"a": np.zeros((batch.size, *context.params.action.shape), int)})
+            context.steps(batch, {"a": [context.params.action.low] * batch.size})
     assert {tuple(batch["id"]) for batch in batches} <= {(0, 2, 4, 6), (1, 3, 5, 7)}
 
 

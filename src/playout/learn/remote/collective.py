@@ -6,14 +6,16 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 
-import psutil
 import torch
 import torch.distributed as dist
 from torch import Tensor
 from torch.distributed import TCPStore  # type: ignore[attr-defined]
 
-from playout.common.errors import PlayoutError
+from playout.common.errors import PlayoutError, needs_extra
 from playout.pools.ray.connection import ray
+
+with needs_extra("ray", "psutil"):
+    import psutil
 
 Gradients = Sequence[Tensor | None]
 
