@@ -42,7 +42,7 @@ def main():
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk], check=True)
         try:
             for filler, flags in FILLERS.items():
-                for spare_pages in (-1, 0, 1, 2, 3, 4, 50):
+                for spare_pages in (-1, 0, 1, 2, 3, 20):
                     print(f"Filling it with {filler}, from {spare_pages} spare pages", flush=True)
                     fill(Path(disk), flags, spare_pages)
         finally:

@@ -1,7 +1,9 @@
 """Where Playout keeps its own files, and how any file is written or read."""
 
+import contextlib
 import os
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
@@ -18,13 +20,16 @@ def cache_folder() -> Path:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Write `path` so that a reader, even after a crash, finds all the old bytes or all the new."""
-    try:
+    with _naming(path):
         if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
             path.write_bytes(content)
         else:
             _replace(path.resolve(), content)
-    except OSError as error:  # It names the partial file, or on a full disk none.
-        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def append(path: Path, content: bytes) -> None:
+    with _naming(path), path.open("ab") as file:
+        file.write(content)
 
 
 def read_limited(path: Path, limit: int) -> bytes:
@@ -33,6 +38,15 @@ def read_limited(path: Path, limit: int) -> bytes:
     if path.stat().st_size > limit:
         raise PlayoutError(f"{path} is larger than {limit >> 20:,} MiB, which is the limit.")
     return path.read_bytes()
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """The system's own error names the partial file, or on a full disk none."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def _replace(path: Path, content: bytes) -> None:

@@ -1,6 +1,7 @@
 """A run's folder: config.json, checkpoints/, metrics.jsonl, tensorboard/ and evaluation.json."""
 
 import contextlib
+import io
 import itertools
 import json
 import re
@@ -13,7 +14,7 @@ from typing import Any
 import filelock
 
 from playout.common.errors import PlayoutError
-from playout.common.files import PARTIAL_SUFFIX, write_atomically
+from playout.common.files import PARTIAL_SUFFIX, append, write_atomically
 from playout.learn import checkpoint
 from playout.learn.checkpoint import FORMAT, SUFFIX, Checkpoint
 
@@ -33,7 +34,7 @@ _ENTRIES = (
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
-        self._events: Any = None
+        self._events_name = ""
 
     @classmethod
     def default(cls, game_name: str, *, resume: bool) -> "RunFolder":
@@ -81,22 +82,15 @@ class RunFolder:
                 partial.unlink()
             yield
         finally:
-            self._close_events()
             lock.release()
 
     def discard(self) -> None:
         """Remove a run that has learned nothing, so that its folder can be used again."""
-        self._close_events()
         shutil.rmtree(self.path / "tensorboard", ignore_errors=True)
         for path in self.checkpoints():
             path.unlink()
         for name in ("config.json", "metrics.jsonl"):
             (self.path / name).unlink(missing_ok=True)
-
-    def _close_events(self) -> None:
-        if self._events is not None:
-            self._events.close()
-        self._events = None
 
     def write_json(self, name: str, content: Mapping[str, Any]) -> None:
         text = json.dumps({"format": FORMAT, **content}, indent=2)
@@ -110,8 +104,7 @@ class RunFolder:
 
     def start_metrics(self, steps: int) -> None:
         """Go on from `steps`. Rows from after the checkpoint are dropped: they will come again."""
-        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-        from tensorboard.summary.writer.event_file_writer import EventFileWriter
+        from tensorboard.compat.proto.event_pb2 import SessionLog
 
         path = self.path / "metrics.jsonl"
         # What follows the last line break is empty, or a row that a crash cut off.
@@ -122,21 +115,27 @@ class RunFolder:
             raise PlayoutError(f"{path} has a line that is not a row of metrics.") from error
         write_atomically(path, b"".join(line + b"\n" for line in kept))
         (self.path / "evaluation.json").unlink(missing_ok=True)  # It judged older weights.
-        self._events = EventFileWriter(str(self.path.resolve() / "tensorboard"), flush_secs=5)
-        restart = SessionLog(
-            status=SessionLog.START
-        )  # TensorBoard hides older events from here on.
-        self._events.add_event(Event(wall_time=time.time(), step=steps + 1, session_log=restart))
+        (self.path / "tensorboard").mkdir(exist_ok=True)
+        self._events_name = f"events.out.tfevents.{time.time():.6f}"  # They are read by name.
+        self._add_event(file_version="brain.Event:2")
+        # TensorBoard hides older events from here on.
+        self._add_event(step=steps + 1, session_log=SessionLog(status=SessionLog.START))
 
     def log(self, row: Mapping[str, float]) -> None:
-        from tensorboard.compat.proto.event_pb2 import Event
         from tensorboard.compat.proto.summary_pb2 import Summary
 
-        with (self.path / "metrics.jsonl").open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"format": FORMAT, **row}) + "\n")
+        append(self.path / "metrics.jsonl", f"{json.dumps({'format': FORMAT, **row})}\n".encode())
         values = [Summary.Value(tag=tag, simple_value=row[tag]) for tag in row if tag != "steps"]
-        event = Event(wall_time=time.time(), step=int(row["steps"]), summary=Summary(value=values))
-        self._events.add_event(event)
+        self._add_event(step=int(row["steps"]), summary=Summary(value=values))
+
+    def _add_event(self, **fields: Any) -> None:
+        """TensorBoard's own writer is a thread, which dies with a traceback on a full disk."""
+        from tensorboard.compat.proto.event_pb2 import Event
+        from tensorboard.summary.writer.record_writer import RecordWriter
+
+        event = Event(wall_time=time.time(), **fields)
+        RecordWriter(record := io.BytesIO()).write(event.SerializeToString())
+        append(self.path / "tensorboard" / self._events_name, record.getvalue())
 
 
 def open_checkpoint(path: str | Path) -> Checkpoint:
