@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -29,3 +31,11 @@ def test_a_full_disk_names_the_file_and_leaves_its_old_content(tmp_path, monkeyp
     with pytest.raises(OSError, match=r"No space.*/kept'"):
         write_atomically(path, b"new")
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")
+
+
+def test_a_path_with_accents_is_found_in_an_ascii_locale(tmp_path):
+    (tmp_path / "é").write_text("found")
+    program = "from playout.common.files import *; print(path_from_text('\\xe9').read_text())"
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=ascii_only)
+    assert output == b"found\n"

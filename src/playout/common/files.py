@@ -18,6 +18,12 @@ def cache_folder() -> Path:
     return Path(os.environ.get("PLAYOUT_CACHE") or platformdirs.user_cache_dir("playout"))
 
 
+def path_from_text(text: str) -> Path:
+    """Return a path that a UTF-8 file or stream names. Its bytes count, whatever the locale."""
+    name = os.fsdecode(text.strip('"').encode("utf-8", "surrogateescape"))
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (it never raises)
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Write `path` so that a reader, even after a crash, finds all the old bytes or all the new."""
     with _naming(path):

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from typing import IO
 
 from playout.common.errors import PlayoutError
-from playout.common.files import read_limited
+from playout.common.files import path_from_text, read_limited
 
 SGF = ".sgf"
 MAX_FILE_BYTES = 64 * 2**20
@@ -41,7 +41,7 @@ def sgf_files(source: Path) -> Iterator[tuple[str, bytes | str]]:
                         yield member.name, _content(tar.extractfile(member))  # type: ignore[arg-type]
         else:
             for name in _listed(source):
-                yield name, read_file(source.parent / name)
+                yield name, read_file(source.parent / path_from_text(name))
     except (*_ARCHIVE_ERRORS, OSError, RuntimeError) as error:
         cause = str(error).partition("\n")[0].rstrip(":")
         raise PlayoutError(f"{source} is cut off or cannot be read: {cause}.") from error
@@ -79,4 +79,4 @@ def _listed(source: Path) -> list[str]:
             raise PlayoutError(
                 f"{source} is not a list of paths: line {number} has over {MAX_PATH:,} characters."
             )
-    return [line.strip().strip('"').replace("\\", "/") for line in lines if line.strip()]
+    return [line.strip().replace("\\", "/") for line in lines if line.strip()]

@@ -2,7 +2,6 @@
 
 import dataclasses
 import importlib.metadata
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +14,7 @@ from playout.adapters.gtp.table import Table, read_record
 from playout.adapters.gtp.thinker import Thinker
 from playout.adapters.gtp.words import COLOURS, NAME_OF, colour_of, number, whole
 from playout.common.errors import PlayoutError
-from playout.common.files import write_atomically
+from playout.common.files import path_from_text, write_atomically
 from playout.games.go.board import BLACK, EMPTY, LARGEST, MAX_MOVES, SMALLEST, WHITE
 from playout.games.go.game import Go
 from playout.games.go.notation import action_at, handicap_actions, most_handicap, vertex_of
@@ -281,7 +280,7 @@ class Engine:
 def _path(words: tuple[str, ...]) -> Path:
     if not words:
         raise PlayoutError("syntax error: a file must be named")
-    path = Path(os.path.expanduser(" ".join(words).strip('"')))  # noqa: PTH111 (it never raises)
+    path = path_from_text(" ".join(words))
     if path.is_dir():
         raise PlayoutError(f"{path} is a folder")
     return path
