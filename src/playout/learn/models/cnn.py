@@ -56,11 +56,11 @@ class Encoder(nn.Module):
         images = images.permute(0, 3, 1, 2) if self._is_channels_last else images
         return self.layers(images.float() * self.scale).flatten(1)
 
-    def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any, **more: Any) -> None:
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *rest: Any, **more: Any) -> None:
         """Weights that were stored without a scale were trained on bytes over 255."""
         earlier = 1 / _LARGEST_BYTE if self._are_bytes else 1.0
-        state.setdefault(f"{prefix}scale", torch.tensor(earlier))
-        super()._load_from_state_dict(state, prefix, *rest, **more)
+        state_dict.setdefault(f"{prefix}scale", torch.tensor(earlier))
+        super()._load_from_state_dict(state_dict, prefix, *rest, **more)
 
 
 class CNN(Staged):
