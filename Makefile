@@ -1,16 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-# The tests that start Ray are skipped where this does not work.
-NO_ROUTE = $(shell .ci/no-route true 2> /dev/null && echo .ci/no-route)
 
-.PHONY: train test lint wheel-test bench
+.PHONY: train test cluster-test lint wheel-test bench
 
 train: $(READY)
 	$(BIN)/playout train minirts $(FLAGS)
 
 test: $(READY)
-	$(NO_ROUTE) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(FLAGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --ignore tests/cluster $(FLAGS)
+
+cluster-test: $(READY)
+	.ci/no-route $(BIN)/pytest tests/cluster $(FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

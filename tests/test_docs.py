@@ -1,26 +1,12 @@
 import re
-import sys
-import types
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCKS = {
-    f"{page.stem} {number}": block
-    for page in PAGES
-    for number, block in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
-}
+from manual import BLOCKS, PAGES, STARTING_RAY, run_block
 
 
-@pytest.mark.parametrize("name", BLOCKS)
+@pytest.mark.parametrize("name", [name for name in BLOCKS if name not in STARTING_RAY])
 def test_each_python_block_runs(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    script = types.ModuleType("__main__")
-    monkeypatch.setitem(sys.modules, "__main__", script)
-    exec(compile(BLOCKS[name], name, "exec"), vars(script))
-    assert "playout" in vars(script)
+    assert "playout" in run_block(name, tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 import pytest
 from clusters import PATIENCE, needs_no_route, until
+from manual import STARTING_RAY, run_block
 
 import playout
 from playout import Keys, PlayoutError
@@ -122,6 +123,14 @@ def test_a_local_cluster_stays_on_loopback_and_leaves_nothing_running(tmp_path):
             return False
 
     until(lambda: not any(map(is_running, family)))
+
+
+@needs_no_route
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("name", STARTING_RAY)
+def test_each_python_block_of_the_manual_runs(name, tmp_path, monkeypatch):
+    assert "playout" in run_block(name, tmp_path, monkeypatch)
+    assert not connection.ray.is_initialized()
 
 
 GROUPS = {"actor": Keys(input={"s": ("f4", 2), "who": "u1"}, reply={"a": "i4"}, batchsize=3)}

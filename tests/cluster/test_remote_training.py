@@ -3,6 +3,7 @@ import copy
 import json
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -57,7 +58,11 @@ class Watched:
         actors.start()
 
     def run_until(self, condition):
-        until(condition, self.actors.run)
+        until(condition, self._step)
+
+    def _step(self):
+        self.actors.run()
+        time.sleep(0.2 * (self.fleet.ready != self.fleet.present))  # A newcomer needs the core.
 
     def update(self, count):
         goal = self.learner.updates + count
@@ -210,7 +215,7 @@ def test_learners_take_the_step_of_one_learner_and_outlive_the_loss_of_one(clust
         kill(learners._team[0])
         until(
             lambda: len(learners._team) == 2 and learners._fleet.lost,
-            lambda: gradients(first, batches[1]),
+            lambda: (gradients(first, batches[1]), time.sleep(0.2)),
         )
         alone.network.load_state_dict(first.network.state_dict())
         torch.testing.assert_close(gradients(first, batches[2]), gradients(alone, batches[2]))
