@@ -176,5 +176,5 @@ def test_a_node_with_another_playout_is_refused_at_the_start_and_left_out_later(
             until(lambda: len(warned), lambda: drive(context, 5))
         assert len(drive(context, 5)["actor"]) == 5
         assert len(context.pool._fleet.ready) == 1
-    with pytest.raises(PlayoutError, match="another version of Playout.*here is edited"):
+    with pytest.raises(PlayoutError, match=r"another version of Playout.*here is edited"):
         open_context(Relay(), ray="auto")

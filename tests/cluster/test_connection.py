@@ -92,14 +92,14 @@ def test_a_local_cluster_stays_on_loopback_and_leaves_nothing_running(tmp_path):
             from playout.learn.methods.ppo import PPO
 
             reached = []
-            sys.addaudithook(lambda event, given: event == "socket.connect" and reached.append(given[1]))
+            sys.addaudithook(lambda what, on: what == "socket.connect" and reached.append(on[1]))
 
             class Spy(PPO):
                 def losses(self, *arguments):
                     if not ray.get_runtime_context().get_actor_id():
                         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
                         sockets = [s for one in family for s in one.net_connections()]
-                        places = [s.laddr.ip for s in sockets] + [s.raddr.ip for s in sockets if s.raddr]
+                        places = [end.ip for s in sockets for end in (s.laddr, s.raddr) if end]
                         found = [[one.pid for one in family], places, reached]
                         open("found.json", "w").write(json.dumps(found))
                     yield from super().losses(*arguments)

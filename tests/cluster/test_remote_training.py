@@ -94,14 +94,15 @@ def test_training_outlives_a_worker_and_a_node_and_uses_a_node_that_joins(cluste
     assert 1 <= figures["largest_lag"] <= 8
 
     # Every row was played by the very weights that it names, and a newcomer's are current.
-    for _, batch in run.shipped[::7] + [next(one for one in run.shipped if one[0] == 2)]:
+    newcomers_first = next(batch for number, batch in run.shipped if number == 2)
+    for batch in [newcomers_first, *(batch for _, batch in run.shipped[::7])]:
         for version in np.unique(batch["rv"]):
             rows = batch["rv"] == version
             s, legal = (torch.from_numpy(batch[key][rows]) for key in ("s", "legal"))
             with torch.no_grad():
                 policy, _ = run.versions[version](s, legal)
             np.testing.assert_allclose(batch["pi"][rows], policy.pi, atol=1e-5)
-    assert next(batch for number, batch in run.shipped if number == 2)["rv"].min() >= hired_at
+    assert newcomers_first["rv"].min() >= hired_at
 
     # An episode's fingerprint comes from its random stream, and none is met twice.
     episodes = np.concatenate(run.episodes)
