@@ -3,6 +3,7 @@ import copy
 import json
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -57,7 +58,11 @@ class Watched:
         actors.start()
 
     def run_until(self, condition):
-        until(condition, self.actors.run)
+        until(condition, self._step)
+
+    def _step(self):
+        self.actors.run()
+        time.sleep(0.2 * (self.fleet.ready != self.fleet.present))  # A newcomer needs the core.
 
     def update(self, count):
         goal = self.learner.updates + count
@@ -89,14 +94,15 @@ def test_training_outlives_a_worker_and_a_node_and_uses_a_node_that_joins(cluste
     assert 1 <= figures["largest_lag"] <= 8
 
     # Every row was played by the very weights that it names, and a newcomer's are current.
-    for _, batch in run.shipped[::7] + [next(one for one in run.shipped if one[0] == 2)]:
+    newcomers_first = next(batch for number, batch in run.shipped if number == 2)
+    for batch in [newcomers_first, *(batch for _, batch in run.shipped[::7])]:
         for version in np.unique(batch["rv"]):
             rows = batch["rv"] == version
             s, legal = (torch.from_numpy(batch[key][rows]) for key in ("s", "legal"))
             with torch.no_grad():
                 policy, _ = run.versions[version](s, legal)
             np.testing.assert_allclose(batch["pi"][rows], policy.pi, atol=1e-5)
-    assert next(batch for number, batch in run.shipped if number == 2)["rv"].min() >= hired_at
+    assert newcomers_first["rv"].min() >= hired_at
 
     # An episode's fingerprint comes from its random stream, and none is met twice.
     episodes = np.concatenate(run.episodes)
@@ -210,7 +216,7 @@ def test_learners_take_the_step_of_one_learner_and_outlive_the_loss_of_one(clust
         kill(learners._team[0])
         until(
             lambda: len(learners._team) == 2 and learners._fleet.lost,
-            lambda: gradients(first, batches[1]),
+            lambda: (gradients(first, batches[1]), time.sleep(0.2)),
         )
         alone.network.load_state_dict(first.network.state_dict())
         torch.testing.assert_close(gradients(first, batches[2]), gradients(alone, batches[2]))
