@@ -3,6 +3,7 @@
 python benchmarks/endurance/memory.py [--minutes 60] [--game minirts]
 """
 
+import resource
 import statistics
 import subprocess
 import sys
@@ -18,7 +19,7 @@ ALLOWED_GROWTH = 1.05
 
 def resident_mb(pid: int) -> float:
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * 4096 / 2**20
+    return pages * resource.getpagesize() / 2**20
 
 
 def main(game: str = "minirts", minutes: float = 60) -> None:

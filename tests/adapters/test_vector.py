@@ -40,8 +40,17 @@ def same_finals(result, space):
     return result
 
 
+class SyncWithWholeChances(SyncVectorEnv):
+    """FrozenLake's `prob` is an int after a reset, to which Sync would cut another game's 1/3."""
+
+    def _add_info(self, infos, info, game):
+        if "prob" in infos and isinstance(info.get("prob"), float):
+            infos["prob"] = infos["prob"].astype(float)
+        return super()._add_info(infos, info, game)
+
+
 def compare_with_sync(game, maker, mode, steps, change=lambda actions: actions, **options):
-    peer = SyncVectorEnv([maker] * 5, autoreset_mode=mode)
+    peer = SyncWithWholeChances([maker] * 5, autoreset_mode=mode)
     with playout.make_vec(game, 5, autoreset_mode=mode, **options) as ours:
         for name in ("observation_space", "single_action_space", "action_space", "metadata"):
             assert getattr(ours, name) == getattr(peer, name)

@@ -21,6 +21,7 @@ from playout.viewer.runs import WatchedRun
 
 SERIES = Path(__file__).parents[1] / "stored" / "kinds-1" / "seeds"
 STORED = open_checkpoint(SERIES / "seed-0")
+NOT_HANDED_ON = {"machine", "remote", "saving", "search"}
 RESUME = {"resume": True, "steps": 64, "num_eval": 1, "workers": 0, "quiet": True}
 
 
@@ -38,10 +39,10 @@ def test_any_option_is_refused_by_name_or_survives_being_stored(game, data):
         config = fresh.complete({name: data.draw(ODD_VALUES)})
         stored = json.loads(json.dumps(config.to_json(), allow_nan=False))
     except PlayoutError as error:
-        assert name.rstrip("s") in str(error)
+        assert name.removeprefix("mcts_").rstrip("s") in str(error)
         return
     again = draft(game, {}, stored, tuple(stored["options"])).complete({}).to_json()["options"]
-    for section in stored["options"].keys() - {"machine", "saving", "search"}:
+    for section in stored["options"].keys() - NOT_HANDED_ON:
         assert json.loads(json.dumps(again[section])) == stored["options"][section]
 
 
