@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: train test cluster-test lint wheel-test bench
+.PHONY: train test cluster-test lint wheel-test bench endurance
 
 train: $(READY)
 	$(BIN)/playout train minirts $(FLAGS)
@@ -29,6 +29,12 @@ bench: $(READY)
 	$(BIN)/python benchmarks/mmo.py
 	$(BIN)/python benchmarks/python_games.py
 	$(BIN)/python benchmarks/replays.py
+
+endurance: $(READY)
+	$(BIN)/python benchmarks/endurance/games.py
+	$(BIN)/python benchmarks/endurance/kills.py
+	unshare --map-root-user --mount $(BIN)/python benchmarks/endurance/full_disk.py
+	$(BIN)/python benchmarks/endurance/memory.py
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
