@@ -31,7 +31,7 @@ class Collector:
         self._rows, view = RowStore(capacity), route.role.observation
         self._frames: FrameStore | None = None
         """With it, the column `s` holds frame numbers."""
-        if view.is_history and "s" in group.input:
+        if view.is_history and "s" in group.input and route.pool.options.gpu is None:
             self._frames = FrameStore(slots, view.shape[0], capacity + slots * view.shape[0])
         self._finals = RowStore(16)
         self._latest = np.zeros(slots, np.int64)  # The last row of the slot's life, if still held.
@@ -141,6 +141,8 @@ class Collector:
 
     def _gather_finals(self, numbers: np.ndarray) -> np.ndarray:
         template = self._sheet.final_s
+        if not isinstance(template, np.ndarray):  # There, to copy a row of zeros costs little.
+            return self._finals.columns["final_s"].take(numbers, axis=0)
         finals = np.zeros((*numbers.shape, *template.shape[1:]), template.dtype)
         ended = numbers != BLANK
         finals[ended] = self._finals.columns["final_s"][numbers[ended]]

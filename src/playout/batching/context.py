@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from playout.batching import keys
 from playout.batching.group import Batch, Group
 from playout.batching.params import Params
-from playout.batching.replies import LatentReader, LeafReader, ReplyWriter
+from playout.batching.replies import LatentReader, LeafReader, writer_for
 from playout.batching.routes import Route, check_seating, extra_keys, make_routes
 from playout.batching.schedule import Request, Schedule
 from playout.batching.stats import GroupStats, Stats
@@ -54,6 +54,9 @@ class GameContext:
         workers: threads, or for Python games processes; 0 runs the games in the caller. Results
             never depend on it.
         use_numpy: deliver NumPy arrays, in place of tensors on `device`.
+        games_on: "cuda" runs compiled games on `device` too, so that no batch visits the host.
+        lockstep: with that, and one AI_NN in each game, never wait for the GPU. Finished episodes
+            and errors then come late: at `catch_up`, `stats`, `state_dict`, `flush` or the exit.
         cohorts: parts that take turns, so that one simulates while another is answered. By
             default 2 if each half still fills a batch, else 1.
         max_episodes: stop each game after this many episodes; one number, or one for each game.
@@ -82,6 +85,8 @@ class GameContext:
         workers: int | None = None,
         use_numpy: bool = False,
         device: Any = "cpu",
+        games_on: Literal["cpu", "cuda"] = "cpu",
+        lockstep: bool = False,
         cohorts: int | None = None,
         max_episodes: ArrayLike | None = None,
         streams: ArrayLike | None = None,
@@ -106,6 +111,13 @@ class GameContext:
                 f"groups must be a dict from names to playout.Group, not {groups!r}."
             )
         cluster = Cluster(ray=ray, ray_workers=ray_workers, ray_resources=ray_resources)
+        on_gpu = checked("games_on", games_on, Literal["cpu", "cuda"]) == "cuda"
+        if on_gpu and use_numpy:
+            raise PlayoutError(
+                "games_on='cuda' and NumPy batches, as in self-play, do not go together."
+            )
+        if lockstep and (not on_gpu or cohorts not in (None, 1)):
+            raise PlayoutError("lockstep needs games_on='cuda', and one cohort.")
         options = PoolOptions(
             num_games=num_games,
             seed=seed,
@@ -118,6 +130,8 @@ class GameContext:
             restart_workers=restart_workers,
             keep_states=keep_states,
             debug=debug,
+            gpu=str(device) if on_gpu else None,
+            lockstep=lockstep,
             cluster=None if ray is None else cluster,
         )
         self.num_games = options.num_games
@@ -129,12 +143,10 @@ class GameContext:
             self._routes = make_routes(self.pool, groups)
             self._stats = Stats({name: GroupStats(g.batchsize) for name, g in groups.items()})
             cohorts = checked("cohorts", cohorts, Annotated[int, Range(1, self.num_games)] | None)
-            self._schedule = Schedule(
-                self.pool, self._routes, cohorts or self._default_cohorts(), self._stats
-            )
+            self._schedule = self._new_schedule(cohorts or self._default_cohorts())
             on_failure.pop_all()
         self._writers = {
-            name: ReplyWriter(self.pool.board, route.role, f"the group {name!r}")
+            name: writer_for(self.pool, route.role, f"the group {name!r}", self._schedule.alarms)
             for name, route in self._routes.items()
         }
         self._latent_readers = {
@@ -150,13 +162,22 @@ class GameContext:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object = None, *exception: object) -> None:
+        self._is_closed |= kind is not None  # No error that was put off may hide this one.
         self.close()
 
     def close(self) -> None:
-        self._is_closed = True
-        self._schedule.close()
-        self.pool.close()
+        try:
+            self.catch_up()
+        finally:
+            self._is_closed = True
+            self._schedule.close()
+            self.pool.close()
+
+    def catch_up(self) -> None:
+        """In lockstep: wait for the GPU, announce finished episodes, and raise any error."""
+        if not self._is_closed:
+            self._schedule.catch_up()
 
     @property
     def params(self) -> Params:
@@ -181,6 +202,7 @@ class GameContext:
 
     @property
     def stats(self) -> Stats:
+        self.catch_up()
         self._stats.game_seconds = self.pool.busy_seconds
         self._stats.lost_episodes = self.pool.lost_episodes
         self._stats.episodes = int(self.pool.finished_episodes().sum())
@@ -214,6 +236,8 @@ class GameContext:
         """
         if self._schedule.has_started:
             raise PlayoutError("save_replays must come before the first batch.")
+        if self.pool.options.lockstep:
+            raise PlayoutError("save_replays and lockstep do not go together.")
         options["save_replay_prefix"] = save_replay_prefix
         checked_options = create(ReplayOptions, options, "replay")
         recorder = self._schedule.keeper.start_recording(checked_options, keep_first=keep_first)
@@ -230,7 +254,11 @@ class GameContext:
         batch = next(iter(self._awaiting.values())).batch if self._awaiting else self._next_batch()
         if batch is None:
             return False
-        reply = self._callbacks[batch.group](batch)
+        if self._schedule.alarms is None:
+            reply = self._callbacks[batch.group](batch)
+        else:
+            with self._schedule.alarms.deferring():
+                reply = self._callbacks[batch.group](batch)
         self.steps(batch, reply if self._routes[batch.group].group.reply else None)
         return True
 
@@ -270,6 +298,7 @@ class GameContext:
         """
         self._check_open()
         self._schedule.take_in_all()
+        self.catch_up()
         batches = []
         for collector in self._schedule.collectors:
             collector.flush()
@@ -284,6 +313,7 @@ class GameContext:
         games, lineup = self._games(ids), self.game.lineup(players)
         for seat in range(self.pool.seats):
             check_seating(self.pool, self._routes, seat, lineup[seat % len(lineup)])
+        self._schedule.refuse_late_seating()
         with self._changing_players():
             numbers = [self.pool.enrol(player) for player in lineup]
             self.pool.lineups[games] = np.resize(numbers, self.pool.seats)
@@ -298,6 +328,7 @@ class GameContext:
         """Return a copy of the games `ids`, by default of all, as they await their next replies."""
         games = self._games(ids)
         self._schedule.bring_to_rest()
+        self.catch_up()
         return self.pool.snapshot(games)
 
     def restore(self, ids: ArrayLike | None, snapshot: Snapshot) -> None:
@@ -325,7 +356,7 @@ class GameContext:
             return {}
         state = under("schedule.", self._schedule.state())
         snapshot = self.pool.snapshot(self._games(None))
-        labels = json.dumps([snapshot.signature, format_players(snapshot.players)])
+        labels = json.dumps([self._form, format_players(snapshot.players)])
         state |= under("games.", snapshot.arrays) | {"labels": np.frombuffer(labels.encode(), "u1")}
         return {name: np.array(array) for name, array in state.items()}
 
@@ -339,13 +370,30 @@ class GameContext:
         if not state:
             return False
         signature, players = json.loads(state["labels"].tobytes())
-        if signature != self.pool.signature:
+        if signature != self._form:
             return False
         seated = tuple(map(self.game.checked_player, parse_players(players)))
-        self.pool.restore(self._games(None), Snapshot(signature, seated, within("games.", state)))
+        snapshot = Snapshot(self.pool.signature, seated, within("games.", state))
+        self.pool.restore(self._games(None), snapshot)
         self._schedule.keeper.interrupted(self._games(None))
         self._schedule.load_state(within("schedule.", state))
         return True
+
+    @property
+    def _form(self) -> str:
+        """Names the rules, and the way that unfinished windows are stored where it is a GPU's."""
+        options = self.pool.options
+        if options.lockstep:
+            return f"{self.pool.signature} in lockstep"
+        has_frames = any(role.observation.is_history for role in self.pool.roles)
+        return self.pool.signature + " with whole frames" * bool(options.gpu and has_frames)
+
+    def _new_schedule(self, cohorts: int) -> Schedule:
+        if not self.pool.options.lockstep:
+            return Schedule(self.pool, self._routes, cohorts, self._stats)
+        from playout.batching.lockstep import Lockstep  # It needs PyTorch.
+
+        return Lockstep(self.pool, self._routes, self._stats)  # type: ignore[arg-type]
 
     def _next_batch(self) -> Batch | None:
         self._check_open()
@@ -391,17 +439,19 @@ class GameContext:
             raise PlayoutError(f"No seat was asked to act in {silent_rounds:,} rounds of play.")
 
     def _inputs(self, request: Request | Leaves) -> tuple[int, dict[str, np.ndarray]]:
-        board, group = self.pool.board, request.route.group
+        route, group = request.route, request.route.group
         if isinstance(request, Leaves):
             size = request.size
             arrays = {key: request.arrays[key] for key in group.input}
         else:
-            size, sheet = len(request.slots), board.sheets[request.route.role]
+            size, read = len(request.slots), self._schedule.read
             arrays = {
-                key: keys.read(board, sheet, key, request.slots, may_share=self._reuse_buffers)
+                key: read(route, key, request.slots, may_share=self._reuse_buffers)
                 for key in group.input
             }
-        return size, {key: array[None] for key, array in arrays.items()} if group.T else arrays
+        return size, {
+            key: array.reshape((1, *array.shape)) for key, array in arrays.items()
+        } if group.T else arrays
 
     def _batch(self, route: Route, size: int, arrays: dict[str, np.ndarray]) -> Batch:
         counters = self._stats.groups[route.name]

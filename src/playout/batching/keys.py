@@ -13,14 +13,13 @@ from playout.pools.board import Board, Indices, Sheet, as_run
 
 FROM_THE_GAME = frozenset((*DECISION_KEYS, *OUTCOME_KEYS))
 
-_ON_THE_SHEET = ("s", "legal", "final_s")
-_FROM_SLOT_RECORD: dict[str, Callable[[np.ndarray, Indices], np.ndarray]] = {
-    "r": lambda rows, slots: rows["r"][slots].astype(np.float32),
-    "terminal": lambda rows, slots: rows["ending"][slots] & Ending.TERMINAL.value != 0,
-    "truncated": lambda rows, slots: rows["ending"][slots] & Ending.TRUNCATED.value != 0,
-    # The latest closed row is row t while it closes, and row t - 1 once the slot is asked again.
-    "last_r": lambda rows, slots: rows["r"][slots].astype(np.float32),
-    "last_terminal": lambda rows, slots: rows["ending"][slots] != 0,
+ON_THE_SHEET = ("s", "legal", "final_s")
+# The latest closed row is row t while it closes, and row t - 1 once the slot is asked again.
+REWARDS = ("r", "last_r")
+ENDING_BITS = {
+    "terminal": Ending.TERMINAL.value,
+    "truncated": Ending.TRUNCATED.value,
+    "last_terminal": Ending.TERMINAL.value | Ending.TRUNCATED.value,
 }
 
 
@@ -28,15 +27,17 @@ def read(
     board: Board, sheet: Sheet, key: str, slots: Indices, *, may_share: bool = False
 ) -> np.ndarray:
     """Return one key's values in `slots`, which ascend. Unless it `may_share`, in a fresh array."""
-    values = getattr(sheet, key) if key in _ON_THE_SHEET else sheet.replies.get(key)
+    values = getattr(sheet, key) if key in ON_THE_SHEET else sheet.replies.get(key)
     values = sheet.extras.get(key) if values is None else values
     if values is not None:
         run = as_run(slots)
-        if run is None:
+        if run is None or not isinstance(values, np.ndarray):
             return values.take(slots, axis=0)
         return values[run] if may_share else _copied(values[run])
-    if key in _FROM_SLOT_RECORD:
-        return _FROM_SLOT_RECORD[key](board.slots, slots)
+    if key in REWARDS:
+        return board.slots["r"][slots].astype(np.float32)
+    if key in ENDING_BITS:
+        return board.slots["ending"][slots] & ENDING_BITS[key] != 0
     if key == "id":
         return slots % board.num_games
     if key == "seat":
@@ -46,11 +47,22 @@ def read(
 
 def unpack(array: np.ndarray, convert: Callable[[np.ndarray], Any]) -> Any:
     """Return `convert(array)`; for an array of records, a dict or tuple of its converted fields."""
+    if not isinstance(array, np.ndarray):  # It is on a GPU already.
+        return _tensors(array, array.dtype) if isinstance(array.dtype, np.dtype) else array
     names = array.dtype.names
     if names is None:
         return array if array.dtype.hasobject else convert(array)
-    fields = {name: unpack(_gathered(array[name]), convert) for name in names}
-    return tuple(fields.values()) if names[0] == f"{TUPLE_MARK}0" else fields
+    return _nested({name: unpack(_gathered(array[name]), convert) for name in names})
+
+
+def _tensors(array: Any, dtype: np.dtype, *path: str) -> Any:
+    if dtype.names is None:
+        return array.view(*path).contiguous()
+    return _nested({name: _tensors(array, dtype[name].base, *path, name) for name in dtype.names})
+
+
+def _nested(fields: dict[str, Any]) -> Any:
+    return tuple(fields.values()) if next(iter(fields)) == f"{TUPLE_MARK}0" else fields
 
 
 def _copied(rows: np.ndarray) -> np.ndarray:

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from playout.batching.alarms import Alarms
 from playout.batching.tensors import to_array
 from playout.common.errors import PlayoutError
 from playout.compiler.build import build
 from playout.games.layout import Continuous, Discrete, Role, Unchecked
 from playout.games.rule import rule
 from playout.pools.board import Board, Indices, as_run
+from playout.pools.pool import Pool
 
 _LISTED_ACTIONS = 20
 
@@ -46,23 +48,33 @@ class _Reader:
             array = to_array(value)
         except (ValueError, TypeError, RuntimeError) as error:
             raise self._error(f"{key!r} is not an array: {error}") from error
-        if array.dtype.kind not in "biuf":
-            raise self._error(f"{key!r} must hold numbers, not {_kind(value)} of {array.dtype}")
-        stored = self._stored.get(key, array)  # A key of the user's own keeps its first form.
-        shape, dtype = self._layouts.get(key, (stored.shape[1:], stored.dtype))
-        if array.ndim == 0 and not shape:
-            array = np.full(size, array)
-        if array.shape != (size, *shape):
-            raise self._error(
-                f"{key!r} has shape {list(array.shape)}, but {[size, *shape]} is needed for this "
-                f"batch of {size}"
-            )
+        dtype = self._wanted_type(key, value, array.shape, array.dtype, size)
+        array = array if array.ndim else np.full(size, array)
         if array.dtype == dtype:
             return array
         is_exact = array.dtype.kind != "f" and (array.astype(dtype) == array).all()
-        if np.dtype(dtype).kind != "f" and not is_exact:
-            raise self._error(f"{key!r} is {array.dtype}, which does not fit {np.dtype(dtype)}")
+        if dtype.kind != "f" and not is_exact:
+            raise self._misfit(key, array.dtype, dtype)
         return array.astype(dtype)
+
+    def _wanted_type(
+        self, key: str, value: Any, given: tuple[int, ...], kind: np.dtype, size: int
+    ) -> np.dtype:
+        """Raise unless `value`, of the shape `given`, has a row for each or a scalar for all."""
+        if kind.kind not in "biuf":
+            raise self._error(f"{key!r} must hold numbers, not {_kind(value)} of {kind}")
+        stored = self._stored.get(key)  # A key of the user's own keeps its first form.
+        form = (given[1:], kind) if stored is None else (stored.shape[1:], stored.dtype)
+        shape, dtype = self._layouts.get(key, form)
+        if given != (size, *shape) and (given or shape):
+            raise self._error(
+                f"{key!r} has shape {list(given)}, but {[size, *shape]} is needed for this "
+                f"batch of {size}"
+            )
+        return np.dtype(dtype)
+
+    def _misfit(self, key: str, given: np.dtype, wanted: np.dtype) -> PlayoutError:
+        return self._error(f"{key!r} is {given}, which does not fit {wanted}")
 
     def _error(self, cause: str) -> PlayoutError:
         return PlayoutError(f"Bad reply from {self._source}: {cause}.")
@@ -124,7 +136,7 @@ class ReplyWriter(_Reader):
         replies, where = self._sheet.replies, as_run(slots) or slots
         for key, array in arrays.items():
             if key not in replies:
-                replies[key] = np.zeros((len(self._board.slots), *array.shape[1:]), array.dtype)
+                self._sheet.add_reply(key, array)
             replies[key][where] = array
         self._board.slots["answered"][where] = True
         for listener in self._board.listeners:
@@ -138,22 +150,34 @@ class ReplyWriter(_Reader):
             inside = ((actions >= low) & (actions <= high) & np.isfinite(actions)).all(axis=1)
             if not inside.all():
                 row = int(inside.argmin())
-                raise self._illegal(actions[row], slots[row], f"from {low} to {high}")
+                raise self._illegal(actions[row], slots[row])
             return
         choices = actions.reshape(len(slots), len(self._bounds) - 1).copy()  # Plain and writable.
         row = _illegal_finder()(choices, slots, self._sheet.legal, self._bounds)
         if row < len(slots):
-            masks = np.split(self._sheet.legal[slots[row]], self._bounds[1:-1])
-            allowed = " and ".join(_listed(np.flatnonzero(mask)) for mask in masks)
-            advice = f"{allowed}. Mask the logits with `legal` before sampling"
-            raise self._illegal(actions[row], slots[row], advice)
+            raise self._illegal(actions[row], slots[row])
 
-    def _illegal(self, action: np.ndarray, slot: int, allowed: str) -> PlayoutError:
+    def _illegal(self, action: np.ndarray, slot: int) -> PlayoutError:
+        if isinstance(self._action, Continuous):
+            low, high = np.array([self._action.low, self._action.high], np.float32)
+            allowed = f"from {low} to {high}"
+        else:
+            masks = np.split(self._sheet.legal[slot], self._bounds[1:-1])
+            allowed = " and ".join(_listed(np.flatnonzero(mask)) for mask in masks)
+            allowed += ". Mask the logits with `legal` before sampling"
         seat, game = divmod(int(slot), self._board.num_games)
         return self._error(
             f"the action {action.tolist()} is illegal in game {game}, seat {seat}, which allows "
             f"only {allowed}"
         )
+
+
+def writer_for(pool: Pool, role: Role, source: str, alarms: Alarms | None = None) -> ReplyWriter:
+    if pool.options.gpu is None:
+        return ReplyWriter(pool.board, role, source)
+    from playout.batching.device_replies import DeviceReplyWriter  # It needs PyTorch.
+
+    return DeviceReplyWriter(pool, role, source, alarms)  # type: ignore[arg-type]
 
 
 @rule

@@ -8,9 +8,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from playout.batching import keys
+from playout.batching.alarms import Alarms
 from playout.batching.asking import asking
 from playout.batching.collector import Collector
 from playout.batching.routes import Route
@@ -45,10 +48,13 @@ class Request:
 
 
 class Schedule:
+    alarms: Alarms | None = None
+    """Where checks wait for `catch_up`, if they do."""
+
     def __init__(self, pool: Pool, routes: Mapping[str, Route], cohorts: int, stats: Stats) -> None:
         self.pool, self._board, self._stats = pool, pool.board, stats
         self._actors = [route for route in routes.values() if route.group.acts]
-        self.collectors = [Collector(route) for route in routes.values() if not route.group.reply]
+        self.collectors = [self._collector(one) for one in routes.values() if not one.group.reply]
         self.listeners: list[Callable[[np.ndarray], None]] = []
         self.return_listeners: list[Callable[[Indices], None]] = []
         self.keeper = Keeper(pool)
@@ -85,6 +91,16 @@ class Schedule:
         self._has_limit = bool((self.pool.max_episodes != NO_LIMIT).any())
         for collector in self.collectors:
             collector.count_streams()
+
+    def catch_up(self) -> None:
+        """Announce the episodes and raise the errors that have been put off. Here none are."""
+
+    def refuse_late_seating(self) -> None:
+        """Raise if games can no longer be reseated. Here they always can."""
+
+    def read(self, route: Route, key: str, slots: Indices, *, may_share: bool = False) -> Any:
+        sheet = self._board.sheets[route.role]
+        return keys.read(self._board, sheet, key, slots, may_share=may_share)
 
     def next_request(self) -> Request | Leaves | None:
         if self._leaves:
@@ -165,6 +181,7 @@ class Schedule:
         if self._leaves_out or any(current.handed_out for current in self._rounds):
             raise PlayoutError("A context's state cannot be saved while a batch awaits its reply.")
         self.bring_to_rest()
+        self.catch_up()
         state = {f"rounds.{place}": current.games for place, current in enumerate(self._rounds)}
         for place, (games, episodes) in enumerate(self._returned):
             state[f"returned.{place}"] = games
@@ -188,6 +205,9 @@ class Schedule:
             self._returned.append((state[f"returned.{place}"], state.get(f"episodes.{place}")))
         for place in range(len(within("rounds.", state))):
             self._add_round(state[f"rounds.{place}"])
+
+    def _collector(self, route: Route) -> Collector:
+        return Collector(route)
 
     def _just_ended(self) -> np.ndarray:
         """Flag the slots whose `final_s` counts. No snapshot has it: their games have moved on."""

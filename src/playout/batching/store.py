@@ -1,11 +1,12 @@
 """Rows that wait for their window to fill. Each is stored once, and known by its number."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from playout.games.records import as_bytes
-from playout.pools.board import Indices
+from playout.pools.board import Indices, zeros_beside
 
 BLANK = 0
 """The number of a row of zeros, which pads windows."""
@@ -30,8 +31,11 @@ class RowStore:
     def put(self, numbers: Indices, values: Mapping[str, np.ndarray]) -> None:
         for key, array in values.items():
             if key not in self.columns:
-                self.columns[key] = np.zeros((self._capacity, *array.shape[1:]), array.dtype)
-            if array.size:
+                shape = (self._capacity, *array.shape[1:])
+                self.columns[key] = zeros_beside(array, shape, array.dtype)
+            if not isinstance(array, np.ndarray):
+                self._on_device(key, array)[numbers] = array
+            elif array.size:
                 _as_items(self.columns[key])[numbers] = _as_items(array)
 
     def release(self, numbers: Indices) -> None:
@@ -53,9 +57,16 @@ class RowStore:
         self.release(np.flatnonzero(~in_use))
         self.put(np.flatnonzero(in_use), within("rows.", state))
 
+    def _on_device(self, key: str, rows: Any) -> Any:
+        """A column that was loaded from a state moves to the GPU when rows come from there."""
+        if isinstance(self.columns[key], np.ndarray):
+            self.columns[key] = rows.of(rows.gpu, self.columns[key])
+        return self.columns[key]
+
     def _grow(self, extra: int) -> None:
         for key, column in self.columns.items():
-            self.columns[key] = np.zeros((self._capacity + extra, *column.shape[1:]), column.dtype)
+            shape = (self._capacity + extra, *column.shape[1:])
+            self.columns[key] = zeros_beside(column, shape, column.dtype)
             self.columns[key][: self._capacity] = column
         fresh = np.arange(self._capacity, self._capacity + extra)[::-1]
         self._free = np.concatenate([fresh, self._free])

@@ -1,5 +1,6 @@
 """The border with PyTorch, which is imported only when tensors are asked for."""
 
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -35,7 +36,18 @@ def converter(use_numpy: bool, device: "str | torch.device") -> Callable[[np.nda
     target = find_device(device)
     if target.type == "cpu":
         return torch.from_numpy
-    return lambda array: torch.from_numpy(array).to(target)
+    return functools.partial(to_tensor, device=target)
+
+
+def to_tensor(value: Any, device: "torch.device") -> "torch.Tensor":
+    """Return an array, tensor or list on `device`. The host does not wait for a copy to a GPU."""
+    import torch
+
+    if device.type == "cuda" and isinstance(value, np.ndarray):
+        from playout.pools.cuda.transfer import upload
+
+        return upload(value, device)
+    return torch.as_tensor(value, device=device)
 
 
 def to_array(value: Any) -> np.ndarray:

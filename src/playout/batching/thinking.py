@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from playout.batching import keys
-from playout.batching.replies import ReplyWriter
+from playout.batching.replies import writer_for
 from playout.batching.routes import Route, takes
 from playout.games.players import Player, Service
 from playout.pools.agents import Agent, Query, Reply, Thinking, Turn, create_agent, is_agent
@@ -66,7 +66,7 @@ class Agents:
                 if isinstance(reply, Generator):
                     reply = yield from self._consult(reply, player)
                 declared = ["a", *(reply if isinstance(reply, Mapping) else ())]
-                ReplyWriter(board, role, f"the player '{player}'").write(reply, declared, slots)
+                writer_for(pool, role, f"the player '{player}'").write(reply, declared, slots)
                 if "resign" in reply and (resigns := sheet.replies["resign"][slots] != 0).any():
                     pool.resign(games[here][resigns], seats[here][resigns])
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from playout.checks.findings import Broken, CheckOptions, differences
+from playout.checks.findings import Broken, CheckOptions
 from playout.games.contract import Game
 from playout.games.outside.game import PythonGame
 from playout.games.outside.spaces import field_at, leaves
 from playout.games.players import AI_NN
 from playout.games.random_play import random_actions
+from playout.games.records import differences
 from playout.pools.board import Board
 from playout.pools.pool import PoolOptions, open_pool
 

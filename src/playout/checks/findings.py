@@ -1,10 +1,7 @@
 """What a check reports."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any
-
-import numpy as np
+from typing import Annotated
 
 from playout.common.options import Options, Range, Seed, Workers
 
@@ -33,18 +30,3 @@ class Broken(Exception):
 class Finding:
     name: str
     problem: str | None
-
-
-def differences(one: np.ndarray, other: np.ndarray, name: str, **tolerance: Any) -> Iterator[str]:
-    """Describe each field in which two arrays differ, by its first differing element."""
-    if one.dtype.names:
-        for field in one.dtype.names:
-            yield from differences(one[field], other[field], f"{name}.{field}", **tolerance)
-        return
-    if one.dtype.kind == "f":
-        unequal = ~np.isclose(one, other, **{"rtol": 0, "atol": 0} | tolerance, equal_nan=True)
-    else:
-        unequal = one != other
-    if unequal.any():
-        first = tuple(np.argwhere(unequal)[0].tolist())
-        yield f"{name}{list(first[1:]) or ''} is {one[first]} against {other[first]}"

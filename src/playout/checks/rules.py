@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from playout.checks.findings import Broken, CheckOptions, differences
+from playout.checks.findings import Broken, CheckOptions
 from playout.common.errors import PlayoutError
 from playout.compiler.build import Mode
 from playout.games.action_tree import ActionTree
@@ -14,7 +14,7 @@ from playout.games.contract import CompiledGame
 from playout.games.layout import Observation, Role
 from playout.games.players import AI_NN, AI_RANDOM
 from playout.games.random_play import random_actions
-from playout.games.records import fields_of
+from playout.games.records import differences, fields_of
 from playout.games.seats import NOBODY
 from playout.pools.board import Indices
 from playout.pools.compiled import CompiledPool

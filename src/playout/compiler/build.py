@@ -71,18 +71,17 @@ def _form_of(value: Any) -> Any:
 def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, title: str) -> Any:
     def register(function: Any) -> None:
         # Numba lets a function return part of an array only if it has the runtime.
-        returns_view = "ndarray" in str(function.__annotations__.get("return"))
-        own = {"_nrt": returns_view, "forceinline": is_inline(function), "no_cfunc_wrapper": True}
-        register_jitable(**options | own)(function)
+        own = {"_nrt": returns_view(function), "forceinline": is_inline(function)}
+        register_jitable(**options | own, no_cfunc_wrapper=True)(function)
 
-    copy = link.copy_rules(entry, key[:_LABEL_LENGTH], register)
+    copy = link.copy_rules(entry, key[:LABEL_LENGTH], register)
     kernel = numba.njit(**options, nogil=True, no_cfunc_wrapper=True)(copy)
     notice = f"Compiling {title}. This is done once, and again whenever its rules change."
     kernel._cache = KernelCache(key, notice if title else "")
     try:
         kernel.compile(signature)
     except NumbaError as error:
-        raise PlayoutError(f"The rules of {title} do not compile. {_cause(error)}") from error
+        raise PlayoutError(f"The rules of {title} do not compile. {cause_of(error)}") from error
     except KeyError as error:  # How Numba reports a field that a record does not have.
         cause = f"{_last_place(error)}. The record has no field {error}."
         raise PlayoutError(f"The rules of {title} do not compile. {cause}") from error
@@ -90,7 +89,11 @@ def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, tit
     return kernel
 
 
-_LABEL_LENGTH = 16
+LABEL_LENGTH = 16
+
+
+def returns_view(function: Any) -> bool:
+    return "ndarray" in str(function.__annotations__.get("return"))
 
 
 def _last_place(error: Exception) -> str:
@@ -103,10 +106,10 @@ def _last_place(error: Exception) -> str:
     return f"{place.filename}, line {place.line}: `{source}`"
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
     """Cut Numba's report down to the innermost failure and the line that caused it."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    text = re.sub(rf"_[0-9a-f]{{{_LABEL_LENGTH}}}\b", "", text)
+    text = re.sub(rf"_[0-9a-f]{{{LABEL_LENGTH}}}\b", "", text)
     text = re.sub(r"Record\(.*\)", "a record", text)
     places = re.finditer(r'File "(.+?)", line (\d+):\n(?:.*\n)*?(.*)\n\s*\^', text)
     place = next((place for place in places if "numba" not in Path(place[1]).parts), None)

@@ -33,14 +33,8 @@ class KernelCache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        path = self._path(context.codegen())
-        with contextlib.suppress(OSError):
-            content = path.read_bytes()
-            checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-            if checksum == hashlib.sha256(payload).digest():
-                with contextlib.suppress(OSError):
-                    path.touch()  # The least recently used kernels are the ones dropped.
-                return CompileResult._rebuild(context, *pickle.loads(payload))
+        if (payload := load(self._path(context.codegen()))) is not None:
+            return CompileResult._rebuild(context, *pickle.loads(payload))
         if self._notice:
             print(self._notice, file=sys.stderr, flush=True)
         return None
@@ -48,17 +42,35 @@ class KernelCache(NullCache):
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # It holds addresses that die with this process.
             return
-        payload = numba.core.serialize.dumps(compiled._reduce())
-        path = self._path(compiled.codegen)
-        with contextlib.suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, hashlib.sha256(payload).digest() + payload)
-            kernels = sorted(path.parent.glob("*.kernel"), key=lambda file: file.stat().st_mtime)
-            for unused in kernels[:-MAX_KERNELS]:
-                unused.unlink()
+        save(self._path(compiled.codegen), numba.core.serialize.dumps(compiled._reduce()))
 
     def _path(self, codegen: Any) -> Path:
-        versions = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
         settings = (numba.config.BOUNDSCHECK, str(numba.config.OPT), codegen.magic_tuple())
-        name = hashlib.sha256(repr((self._key, versions, settings)).encode()).hexdigest()
-        return cache_folder() / "kernels" / f"{name[:40]}.kernel"
+        return path_of(self._key, settings)
+
+
+def path_of(key: str, settings: tuple[Any, ...]) -> Path:
+    versions = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
+    name = hashlib.sha256(repr((key, versions, settings)).encode()).hexdigest()
+    return cache_folder() / "kernels" / f"{name[:40]}.kernel"
+
+
+def load(path: Path) -> bytes | None:
+    """Return what was saved, unless it is missing or damaged."""
+    with contextlib.suppress(OSError):
+        content = path.read_bytes()
+        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        if checksum == hashlib.sha256(payload).digest():
+            with contextlib.suppress(OSError):
+                path.touch()  # The least recently used kernels are the ones dropped.
+            return payload
+    return None
+
+
+def save(path: Path, payload: bytes) -> None:
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, hashlib.sha256(payload).digest() + payload)
+        kernels = sorted(path.parent.glob("*.kernel"), key=lambda file: file.stat().st_mtime)
+        for unused in kernels[:-MAX_KERNELS]:
+            unused.unlink()

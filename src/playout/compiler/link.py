@@ -6,7 +6,7 @@ import functools
 import hashlib
 import pickle
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,15 +52,24 @@ def digest(entry: Callable[..., Any]) -> str:
     return hashlib.sha256(repr(describe(entry, entry)).encode()).hexdigest()
 
 
-def copy_rules(entry: Any, label: str, prepare: Callable[[Any], None]) -> Any:
+def copy_rules(
+    entry: Any,
+    label: str,
+    prepare: Callable[[Any], None],
+    substitutes: Sequence[tuple[Any, Any]] = (),
+) -> Any:
     """Return a copy of `entry` that reaches only copies, each passed to `prepare` once.
 
     Numba freezes a function's globals on first use and names machine code after the function.
     Fresh copies under a unique `label` keep one version of a game from running another's code.
+
+    Args:
+        substitutes: pairs of a function, and what the copies are to call in its place.
     """
     copies: dict[int, Any] = {}
 
     def copy(value: Any, user: Any) -> Any:
+        value = next((new for old, new in substitutes if old is value), value)
         function = _compilable(value, user)
         if function is None:
             return value

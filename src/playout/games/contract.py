@@ -151,6 +151,8 @@ class Game(Options, ABC):
     """What `make` takes, where that is not where the class is defined."""
     pool: ClassVar[str]
     """The pool that runs this kind of game, as `module:Class`."""
+    gpu_pool: ClassVar[str] = ""
+    """The one that runs it on a GPU, if any can."""
     player_settings: ClassVar[type[PlayerSettings]] = PlayerSettings
     agents: ClassVar[dict[str, str]] = {AI_REDUCED_MCTS: "playout.search.latent:LatentSearchPlayer"}
     """Player types that are agents (see `playout.pools.agents`), as `module:Class`."""
@@ -332,6 +334,7 @@ class CompiledGame(Game):
     """A game written as rule functions over one record. Subclass it and write `describe`."""
 
     pool = "playout.pools.compiled:CompiledPool"
+    gpu_pool = "playout.pools.cuda.parity:open_checked"
     agents = {AI_MCTS: "playout.search.player:SearchPlayer"} | Game.agents
     search_defaults: ClassVar[str] = ""
     """Keys that an AI_MCTS has unless it gives others, as in `playout=AI_LIGHT`."""

@@ -1,5 +1,6 @@
 """Record dtypes, declared field by field."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -38,3 +39,18 @@ def as_bytes(records: np.ndarray) -> np.ndarray:
 
 NOTHING = record(unused="u1")
 """The dtype of a config or scratch that a game does not need."""
+
+
+def differences(one: np.ndarray, other: np.ndarray, name: str, **tolerance: Any) -> Iterator[str]:
+    """Describe each field in which two arrays differ, by its first differing element."""
+    if one.dtype.names:
+        for field in one.dtype.names:
+            yield from differences(one[field], other[field], f"{name}.{field}", **tolerance)
+        return
+    if one.dtype.kind == "f":
+        unequal = ~np.isclose(one, other, **{"rtol": 0, "atol": 0} | tolerance, equal_nan=True)
+    else:
+        unequal = one != other
+    if unequal.any():
+        first = tuple(np.argwhere(unequal)[0].tolist())
+        yield f"{name}{list(first[1:]) or ''} is {one[first]} against {other[first]}"

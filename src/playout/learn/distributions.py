@@ -1,10 +1,13 @@
 """What a model's logits mean, for each kind of action. Leading dimensions are free."""
 
+import functools
+import itertools
 import math
 
 import torch
 from torch import Tensor
 
+from playout.batching.alarms import require
 from playout.games.layout import Action, Continuous, Discrete
 
 _MASKED = -1e30
@@ -12,6 +15,10 @@ _MASKED = -1e30
 _LEAST_LOG = -80.0
 """`exp` and `log` are kept above this, as they are ten times slower where they underflow."""
 _LEAST = math.exp(_LEAST_LOG)
+NOT_FINITE = (
+    "The network's output is not finite: an observation holds NaN or infinity, which "
+    "`playout check` finds, or training has diverged."
+)
 
 
 class Categorical:
@@ -37,8 +44,8 @@ class Categorical:
         """Return [..., choices]: the log-probability of each choice of `action`."""
         if not self.action.shape:
             return self.log_pi.gather(-1, action.unsqueeze(-1))
-        sizes = torch.tensor(self.action.sizes, device=action.device)
-        return self.log_pi.gather(-1, action + sizes.cumsum(0) - sizes)
+        starts = tuple(itertools.accumulate(self.action.sizes[:-1], initial=0))
+        return self.log_pi.gather(-1, action + _constant(starts, action.dtype, action.device))
 
     def log_prob(self, action: Tensor) -> Tensor:
         return self.log_probs(action).sum(-1)
@@ -51,10 +58,13 @@ class Categorical:
         return -(self.pi * self.log_pi).sum(-1)
 
     def sample(self, generator: torch.Generator) -> Tensor:
-        draws = [
-            torch.multinomial(part.reshape(-1, part.shape[-1]), 1, generator=generator)
-            for part in self.pi.split(self.action.sizes, -1)
-        ]
+        """Draw as `torch.multinomial` does, whose own check ends a GPU's process on a NaN."""
+        pi = self.pi
+        require(pi.sum().isfinite(), NOT_FINITE)
+        draws = []
+        for part in pi.split(self.action.sizes, -1):
+            waits = part.new_empty(part.shape).exponential_(generator=generator)
+            draws.append((part / waits).argmax(-1, keepdim=True))
         return _join(draws).reshape(*self.log_pi.shape[:-1], *self.action.shape)
 
     def greedy(self) -> "Categorical":
@@ -79,7 +89,7 @@ class ClippedGaussian:
     def __init__(self, action: Continuous, pi: Tensor) -> None:
         self.action, self.pi = action, pi
         self._mean, self._log_std = pi.chunk(2, -1)
-        self._low, self._high = pi.new_tensor(action.low), pi.new_tensor(action.high)
+        self._low, self._high = _constant((action.low, action.high), pi.dtype, pi.device)
 
     def log_probs(self, action: Tensor) -> Tensor:
         z = (action - self._mean) * (-self._log_std).exp()
@@ -123,6 +133,13 @@ def from_pi(action: Action, pi: Tensor) -> Distribution:
         return Categorical.from_pi(action, pi)
     assert isinstance(action, Continuous)
     return ClippedGaussian(action, pi)
+
+
+@functools.cache
+def _constant(values: tuple, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """It is made once, since the host waits for a GPU to take it."""
+    with torch.inference_mode(False):
+        return torch.tensor(values, dtype=dtype, device=device)
 
 
 def _join(parts: list[Tensor]) -> Tensor:

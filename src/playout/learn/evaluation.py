@@ -113,6 +113,8 @@ def evaluate(
         late = delay if player.type == AI_NN else None
         actors[player.name] = actor = Policy(network, sampler, derive_seed(match.seed, place), late)
         actor.source = source.label
+        if machine.cuda_graphs:
+            actor.use_graphs()
     game = dataclasses.replace(game, players=lineup)
     if not isinstance(game, Go) or not game.list_file:
         result = play(game, actors, match, machine, saving, watch)

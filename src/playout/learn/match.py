@@ -31,6 +31,7 @@ Watcher = Callable[[GameContext, Mapping[str, Actor]], Mapping[str, Actor]]
 """Is shown a match's context before it runs, and returns the actors that are to play."""
 
 _MOST_LEAVES = 256  # In one batch; larger ones fall out of a processor's cache.
+_MOST_LEAVES_ON_A_GPU = 16_384
 FIRST_EVALUATION_STREAM = 2**40
 """Training counts its streams from 0, so no seed makes an evaluation replay a training game."""
 
@@ -103,7 +104,7 @@ def play(
     actors = {name: actor for name, actor in actors.items() if name not in planners}
     saving = saving or Saving()
     groups = {
-        one.name: _group(game, one, actors[one.name], slots, saving)
+        one.name: _group(game, one, actors[one.name], slots, saving, machine)
         for one in lineup
         if one.name in actors
     }
@@ -123,7 +124,7 @@ def play(
         max_episodes=match.quotas(slots),
         streams=FIRST_EVALUATION_STREAM + ids // len(seatings),
         keep_states=saving.save_sgf is not None,
-        **machine.for_context,
+        **machine.for_context | ({} if watch else machine.place(game, slots)),
     )
     with context, torch_threads(1 if set(threads) == {1} else machine.torch_threads):
         rotate_seats(context)
@@ -150,7 +151,9 @@ def play(
     return summarise(np.concatenate(finished), game)
 
 
-def _group(game: Game, player: Player, actor: Actor, slots: int, saving: Saving) -> Group:
+def _group(
+    game: Game, player: Player, actor: Actor, slots: int, saving: Saving, machine: Machine
+) -> Group:
     if player.type == AI_NN:
         size, inputs = max(slots // 2, 1), ["s", "legal", "seq", *getattr(actor, "inputs", ())]
         if game.facts.populations:
@@ -159,7 +162,8 @@ def _group(game: Game, player: Player, actor: Actor, slots: int, saving: Saving)
         return Group(batchsize=size, input=inputs, reply=reply, player=player.name)
     if isinstance(actor, Policy):
         actor.check_searchable()
-    size = min(slots * options_of(player).leaves_at_once, _MOST_LEAVES)
+    most = _MOST_LEAVES_ON_A_GPU if machine.has_gpu else _MOST_LEAVES
+    size = min(slots * options_of(player).leaves_at_once, most)
     return Group(batchsize=size, reply=["pi", "V"], player=player.name)
 
 

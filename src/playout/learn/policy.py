@@ -1,6 +1,6 @@
 """A network and a sampler together: the callback that plays."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +8,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from playout.batching.alarms import require
 from playout.batching.life_log import LIFE_INPUTS
 from playout.batching.params import Params
 from playout.batching.store import under, within
-from playout.batching.tensors import find_device
+from playout.batching.tensors import find_device, to_tensor
 from playout.common.errors import PlayoutError
 from playout.common.options import Seed, checked, create
 from playout.games.players import AI_REDUCED_MCTS
 from playout.learn.carried import Carried
 from playout.learn.checkpoint import Checkpoint, load_weights
 from playout.learn.delay import Delay, DelayLine
+from playout.learn.distributions import NOT_FINITE
 from playout.learn.extras import HIDDEN
+from playout.learn.graphs import GraphedNetwork
 from playout.learn.network import Network, Prediction, each
 from playout.learn.parts import Part
 from playout.learn.run_folder import open_checkpoint
@@ -44,6 +47,12 @@ class Policy:
         self._line = DelayLine(network, delay) if delay and delay.delay_T else None
         width = self._line.width if self._line else network.hidden_size
         self.carried = Carried(width, self._device) if width else None
+        self._predict: Callable[[Any, Tensor], Prediction] | None = None
+
+    def use_graphs(self) -> None:
+        """Run the model as a CUDA graph if it can be. Its weights must then change in place."""
+        if self._device.type == "cuda" and GraphedNetwork.suits(self.network):
+            self._predict = GraphedNetwork(self.network)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -67,7 +76,7 @@ class Policy:
         """`with_hidden` adds the key that training a recurrent network needs."""
         s, legal = self._tensors(batch)
         if self.carried is None:
-            return self._choose(self.network(s, legal), legal)
+            return self._choose((self._predict or self.network)(s, legal), legal)
         visit = self.carried.begin(batch)
         if self._line is not None:
             prediction, line = self._line.predict(s, legal, visit)
@@ -83,7 +92,7 @@ class Policy:
     def value_leaves(self, batch: Mapping[str, Any]) -> dict[str, Tensor]:
         """Return the network's own `pi` and `V`, for a group that values a search's leaves."""
         self.check_searchable()
-        return _as_leaves(self.network(*self._tensors(batch)))
+        return _as_leaves((self._predict or self.network)(*self._tensors(batch)))
 
     @torch.no_grad()
     def reduced_project(self, batch: Mapping[str, Any]) -> dict[str, Tensor]:
@@ -134,7 +143,7 @@ class Policy:
         return each(batch["s"], self._placed), self._placed(batch["legal"]).bool()
 
     def _placed(self, array: Any) -> Tensor:
-        return torch.as_tensor(array, device=self._device)
+        return to_tensor(array, self._device)
 
 
 def _as_leaves(prediction: Prediction) -> dict[str, Tensor]:
@@ -143,11 +152,7 @@ def _as_leaves(prediction: Prediction) -> dict[str, Tensor]:
 
 
 def _finite(prediction: Prediction) -> Prediction:
-    if not prediction.value.isfinite().all():
-        raise PlayoutError(
-            "The network's output is not finite: an observation holds NaN or infinity, which "
-            "`playout check` finds, or training has diverged."
-        )
+    require(prediction.value.isfinite().all(), NOT_FINITE)
     return prediction
 
 

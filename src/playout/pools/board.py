@@ -56,7 +56,7 @@ EPISODE = record(
 
 @dataclass
 class Sheet:
-    """The arrays of one role, each [slots, ...]."""
+    """The arrays of one role, each [slots, ...]. Those of a pool on a GPU are DeviceArrays."""
 
     s: np.ndarray
     final_s: np.ndarray
@@ -66,6 +66,11 @@ class Sheet:
     """The latest reply by key. The pool reads `a`; other keys appear with their first value."""
     extras: dict[str, np.ndarray] = field(default_factory=dict)
     """Further keys that this game has and some group wants."""
+
+    def add_reply(self, key: str, rows: np.ndarray) -> None:
+        """Make room for a key whose rows are like these, unless it has been replied before."""
+        if key not in self.replies:
+            self.replies[key] = zeros_beside(self.s, (len(self.s), *rows.shape[1:]), rows.dtype)
 
 
 class Board:
@@ -84,6 +89,13 @@ class Board:
         if self.seats == 1:
             return games
         return (np.arange(self.seats)[:, None] * self.num_games + games).ravel()
+
+
+def zeros_beside(array: Any, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Return zeros in the memory where `array` is: the host's, or a GPU's."""
+    if isinstance(array, np.ndarray):
+        return np.zeros(shape, dtype)
+    return array.zeros(array.gpu, shape, dtype)
 
 
 def as_run(indices: Indices) -> slice | None:

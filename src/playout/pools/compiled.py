@@ -90,12 +90,16 @@ class CompiledPool(Pool):
         )
         self.variants = {0: game}
         """By the number of a config: the game with the options that made it, where known."""
-        self._local = threading.local()
         self._entry = make_kernel(rules, self.roles)
+        self.mode: Mode = "plain" if options.debug else mode
+        self._prepare()
+
+    def _prepare(self) -> None:
+        """Compile the kernel, and set up what runs it."""
+        self._local = threading.local()
         example = (0, np.arange(1), self.workspace, self.tables)
-        self.mode = mode = "plain" if options.debug else mode
-        self._kernel = build(self._entry, example, mode, title=self._title)
-        self._crew = Crew(functools.partial(self._run, Job.ADVANCE), options.worker_count)
+        self._kernel = build(self._entry, example, self.mode, title=self._title)
+        self._crew = Crew(functools.partial(self._run, Job.ADVANCE), self.options.worker_count)
 
     @property
     def workspace(self) -> np.ndarray:
@@ -228,8 +232,7 @@ class CompiledPool(Pool):
         for number, sheet in enumerate(self.board.sheets.values()):
             prefix = f"reply{number}."
             for name in filter(lambda name: name.startswith(prefix), arrays):
-                blank = np.zeros((len(sheet.s), *arrays[name].shape[1:]), arrays[name].dtype)
-                sheet.replies.setdefault(name.removeprefix(prefix), blank)
+                sheet.add_reply(name.removeprefix(prefix), arrays[name])
         for name, table in self._by_slot().items():
             table[slots] = arrays.get(name, 0)
         # The snapshot numbers its players and configs in its own way.
@@ -290,9 +293,12 @@ class CompiledPool(Pool):
             failure.suspects = np.intersect1d(games, self.workspace["moving"].view("i8")).tolist()
             raise failure from error
         if faulty != NOBODY:
-            ledger = self.tables.ledgers[faulty]
-            cause = FAULTS[Fault(ledger["fault"])].format(seat=ledger["fault_seat"])
-            raise GameError(f"In game {faulty} of {self._title}, {cause}.", faulty)
+            raise self._fault_in(faulty)
+
+    def _fault_in(self, game: int) -> GameError:
+        ledger = self.tables.ledgers[game]
+        cause = FAULTS[Fault(ledger["fault"])].format(seat=ledger["fault_seat"])
+        return GameError(f"In game {game} of {self._title}, {cause}.", game)
 
 
 def with_bytes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

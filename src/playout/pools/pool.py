@@ -47,6 +47,10 @@ class PoolOptions(Options):
     """Python games come back after every step, and Atari tells which action was really played."""
     cluster: Cluster | None = None
     """With one, the games are advanced by its workers."""
+    gpu: str | None = None
+    """The device that the games run on, if not the CPU."""
+    lockstep: bool = False
+    """On a GPU, each game plays on until it asks, so that the host need not wait to hear of it."""
     first_ready: bool = False
     timeout: Seconds | None = DEFAULT_TIMEOUT
     restart_workers: bool = False
@@ -238,6 +242,11 @@ class Pool(ABC):
 
 def open_pool(game: Game, options: PoolOptions) -> Pool:
     name = game.pool
+    if options.gpu is not None:
+        if options.cluster is not None:
+            raise PlayoutError("ray and games_on='cuda' do not go together.")
+        if not (name := game.gpu_pool) or not game.facts.needs_actions:
+            raise PlayoutError(f"Only compiled games can run on a GPU, and {game.title} is not.")
     if options.cluster is not None:
         name = _REMOTE_POOLS.get(name, "playout.pools.ray.hosted:HostedPool")
     return plugins.find("pool", name, {})(game, options)

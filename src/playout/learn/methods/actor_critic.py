@@ -37,7 +37,7 @@ def policy_gradient(
 
 
 def floored(log_prob: Tensor, min_prob: float) -> Tensor:
-    return torch.logaddexp(log_prob, log_prob.new_tensor(min_prob).log())
+    return torch.logaddexp(log_prob, log_prob.new_full((), min_prob).log())
 
 
 @dataclass(frozen=True, kw_only=True)

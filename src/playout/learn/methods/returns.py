@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from playout.batching import alarms
 from playout.learn.extras import HIDDEN
 from playout.learn.network import Network, each
 
@@ -82,10 +83,14 @@ def next_values(network: Network, batch: Mapping[str, Any], values: Tensor) -> T
     terminal = batch["terminal"][:-1]
     next_value = values[1:].masked_fill(terminal, 0.0)
     cut_short = batch["truncated"][:-1] & ~terminal
-    if cut_short.any():
+    values_all = alarms.are_deferred() and not network.extras.recurrent
+    if values_all or cut_short.any():
         was_training = network.training
-        # These are few, and batch norm must not take its statistics from them.
-        next_value[cut_short] = _final_values(network.eval(), batch, cut_short)
+        network.eval()  # These are few, and batch norm must not take its statistics from them.
+        if values_all:  # To learn which rows they are, the host would have to wait.
+            next_value = torch.where(cut_short, _all_final_values(network, batch), next_value)
+        else:
+            next_value[cut_short] = _final_values(network, batch, cut_short)
         network.train(was_training)
     return next_value
 
@@ -97,6 +102,12 @@ def window_returns(
     """Return the [T - 1, B] lambda-returns of a window whose states have the [T, B] `values`."""
     next_value, ended = next_values(network, batch, values), ends_in(batch)
     return lambda_returns(batch["r"][:-1], next_value, ended, discount=discount, trace=trace)
+
+
+def _all_final_values(network: Network, batch: Mapping[str, Any]) -> Tensor:
+    """Where no episode ended, the value is of zeros and means nothing."""
+    with alarms.Alarms().deferring():  # Nor does it matter if zeros are no valid observation.
+        return network(*each((batch["final_s"], batch["legal"]), lambda part: part[:-1])).value
 
 
 def _final_values(network: Network, batch: Mapping[str, Any], rows: Tensor) -> Tensor:

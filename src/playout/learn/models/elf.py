@@ -10,6 +10,7 @@ from playout.common import options
 from playout.common.errors import PlayoutError
 from playout.common.options import Range
 from playout.learn.models.heads import Heads
+from playout.learn.models.precision import FastTrunk, Precision
 from playout.learn.models.stages import Staged
 
 CHANNELS = 64
@@ -20,6 +21,8 @@ _MINIRTS_UNIT_PLANES = 6
 class ElfNet(Staged):
     """Four 3 x 3 convolutions with batch norm, pooled after the second and the fourth."""
 
+    has_fixed_work = True
+
     @dataclass(frozen=True, kw_only=True)
     class Options(options.Options):
         """ELF's network over planes."""
@@ -28,6 +31,8 @@ class ElfNet(Staged):
         """Give the heads each plane's sum over the map, in place of the convolutions."""
         unit_planes: Annotated[int, Range(0)] = _MINIRTS_UNIT_PLANES
         """With that, this many first planes count units; the others are divided by the area."""
+        precision: Precision = "float32"
+        """The trunk's arithmetic. auto is bfloat16 where the processor has instructions for it."""
 
         def __post_init__(self) -> None:
             super().__post_init__()
@@ -56,6 +61,8 @@ class ElfNet(Staged):
             nn.MaxPool2d(2),
             nn.Flatten(),
         )
+        if options is not None and options.precision != "float32":
+            self.trunk = FastTrunk(*self.trunk, precision=options.precision)
         self.heads = Heads(planes * (height // SHRINK) * (width // SHRINK), params)
 
     def encode(self, s: Tensor) -> Tensor:

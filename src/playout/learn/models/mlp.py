@@ -11,11 +11,14 @@ from playout.batching.params import Params
 from playout.common import options
 from playout.common.options import Range
 from playout.learn.models.heads import Heads, linear
+from playout.learn.models.precision import Precision, computing_in
 from playout.learn.models.stages import Staged
 from playout.learn.models.vectors import Vectors
 
 
 class MLP(Staged):
+    has_fixed_work = True
+
     @dataclass(frozen=True, kw_only=True)
     class Options(options.Options):
         """A multi-layer perceptron."""
@@ -28,19 +31,22 @@ class MLP(Staged):
         """The hidden layers' nonlinearity."""
         separate_value: bool = False
         """Give the value hidden layers of its own, which is slower but steadier."""
+        precision: Precision = "float32"
+        """The trunk's arithmetic. auto is bfloat16 where the processor has instructions for it."""
 
     def __init__(self, params: Params, options: Options) -> None:
         super().__init__()
         self.vectors = Vectors(params.observation)
         self.trunk = _trunk(self.vectors.size, options)
         self.value_trunk = _trunk(self.vectors.size, options) if options.separate_value else None
-        self.heads = Heads(options.width, params)
+        self.heads, self._precision = Heads(options.width, params), options.precision
 
     def encode(self, s: Any) -> Tensor:
         inputs = self.vectors(s)
-        if self.value_trunk is None:
-            return self.trunk(inputs)
-        return torch.cat([self.trunk(inputs), self.value_trunk(inputs)], 1)
+        with computing_in(self._precision, inputs.device):
+            if self.value_trunk is None:
+                return self.trunk(inputs).float()
+            return torch.cat([self.trunk(inputs), self.value_trunk(inputs)], 1).float()
 
     def decide(self, latent: Tensor) -> tuple[Tensor, Tensor]:
         return self.heads(latent) if self.value_trunk is None else self.heads(*latent.chunk(2, 1))

@@ -1,6 +1,7 @@
 """bfloat16 and channels-last for a convolutional trunk, where the processor gains from them."""
 
 import functools
+from contextlib import AbstractContextManager, nullcontext
 from typing import Literal
 
 import torch
@@ -18,10 +19,10 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def computing_in(precision: Precision, device: torch.device) -> torch.autocast:
+def computing_in(precision: Precision, device: torch.device) -> AbstractContextManager:
     """Return the context for a trunk's arithmetic. Weights and their updates stay float32."""
     is_narrow = has_bfloat16(device) if precision == "auto" else precision == "bfloat16"
-    return torch.autocast(device.type, torch.bfloat16, enabled=is_narrow)
+    return torch.autocast(device.type, torch.bfloat16) if is_narrow else nullcontext()
 
 
 class FastTrunk(nn.Sequential):

@@ -67,6 +67,8 @@ class FlatHeads(nn.Module):
 
 
 class ResNet(Staged):
+    has_fixed_work = True
+
     @dataclass(frozen=True, kw_only=True)
     class Options(options.Options):
         """A residual network over [planes, H, W]."""

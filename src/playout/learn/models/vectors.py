@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from playout.common.errors import PlayoutError
+from playout.batching.alarms import require
 from playout.games.layout import TUPLE_MARK, Observation
 
 _LEAST_VARIANCE = 1e-4
@@ -56,10 +56,11 @@ class Vectors(nn.Module):
         parts = [self.standardise(self._joined(arrays))] if self._amounts else []
         for path, (low, count) in self._labels.items():
             labels = arrays[path].reshape(len(arrays[path]), -1).long() - low
-            if ((labels < 0) | (labels >= count)).any():
-                raise PlayoutError(
-                    "An observation lies outside its Discrete space; see `playout check`."
-                )
+            require(
+                ((labels >= 0) & (labels < count)).all(),
+                "An observation lies outside its Discrete space; see `playout check`.",
+            )
+            labels = labels.clamp(0, count - 1)  # That error may come later.
             parts.append(nn.functional.one_hot(labels, count).flatten(1).float())
         return parts[0] if len(parts) == 1 else torch.cat(parts, 1)
 

@@ -8,9 +8,16 @@ from playout.games.contract import Game
 from playout.games.layout import Continuous, Unchecked
 from playout.learn.models.cnn import is_image
 from playout.learn.models.vectors import layouts_in
-from playout.learn.recipes import atari, board, general, mmo, rts
+from playout.learn.recipes import atari, board, general, gpu, mmo, rts
 
-RECIPES = [*rts.RECIPES, *general.RECIPES, *atari.RECIPES, *board.RECIPES, *mmo.RECIPES]
+RECIPES = [
+    *rts.RECIPES,
+    *general.RECIPES,
+    *atari.RECIPES,
+    *board.RECIPES,
+    *mmo.RECIPES,
+    *gpu.RECIPES,
+]
 
 
 def traits(game: Game) -> dict[str, str]:

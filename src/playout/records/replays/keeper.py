@@ -29,7 +29,8 @@ class Keeper:
     def __init__(self, pool: Pool) -> None:
         self._pool, self._is_compiled = pool, isinstance(pool, CompiledPool)
         self._journal = Journal(pool)
-        pool.board.listeners.append(self._journal.hear)
+        if pool.options.gpu is None:  # A GPU's actions never come to the host.
+            pool.board.listeners.append(self._journal.hear)
         self._first_whole = np.zeros(pool.num_games, np.int64)
         self.recorder: Recorder | None = None
 
@@ -56,7 +57,8 @@ class Keeper:
 
     def explain(self, error: GameError) -> None:
         """Write a replay of the game that failed, and name it in the error's first line."""
-        if error.replay is not None or not self._pool.can_be_filmed:
+        has_actions = self._pool.options.gpu is None
+        if error.replay is not None or not self._pool.can_be_filmed or not has_actions:
             return
         with contextlib.suppress(OSError, PlayoutError):  # The game's own error matters more.
             replay = next(self._failures(error), None)

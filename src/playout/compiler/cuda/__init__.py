@@ -1,0 +1,1 @@
+"""Turn the same rules into code for an NVIDIA GPU. Compiling needs no GPU."""

@@ -1,0 +1,136 @@
+"""Lower rules to LLVM with numba-cuda, which is first taught to read them as the CPU does.
+
+The lessons replace private parts of numba-cuda while Playout compiles, so `pyproject.toml` caps it
+at the newest version tested.
+"""
+
+import contextlib
+import copy
+import math
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from numba import cuda
+from numba.core.errors import NumbaError
+from numba.cuda import compiler, dispatcher
+from numba.cuda.core import errors, typed_passes
+from numba.cuda.core.compiler_lock import global_compiler_lock
+from numba.cuda.cudadrv import nvvm
+from numba.cuda.extending import register_jitable
+from numba.cuda.np import arrayobj
+from numba.cuda.target import CUDATargetContext
+from numba.cuda.typing.typeof import typeof
+
+from playout.compiler import link
+from playout.compiler.build import cause_of, returns_view
+from playout.compiler.cuda.atomics import claim
+from playout.compiler.cuda.binary import Capability, Lowered, NotCompiled
+from playout.games.rule import is_inline, rule
+
+
+def lower(
+    entry: Callable[..., None], example: tuple[Any, ...], capability: Capability, label: str
+) -> Lowered:
+    """Return a kernel in which each thread calls `entry(its number, *arguments)`."""
+
+    def register(function: Any) -> None:
+        register_jitable(forceinline=is_inline(function))(function)
+
+    body = link.copy_rules(entry, label, register, _SUBSTITUTES)
+
+    def kernel(arguments: Any) -> None:
+        body(cuda.grid(1), *arguments)
+
+    with global_compiler_lock, _lessons(capability):
+        try:
+            library, _ = compiler._compile_pyfunc_with_fixup(
+                kernel, (typeof(example),), debug=False, device=False, cc=capability, abi="numba"
+            )
+        except (NumbaError, errors.NumbaError, NotImplementedError) as error:
+            raise NotCompiled(cause_of(error)) from error
+        return Lowered(library._entry_name, tuple(library.llvm_strs))
+
+
+def to_ptx(lowered: Lowered, capability: Capability) -> str:
+    # A fused multiply-add rounds once where the CPU rounds twice, and games would drift apart.
+    options = {"arch": "compute_{}{}".format(*capability), "opt": 3, "fma": False}
+    try:
+        return nvvm.compile_ir(list(lowered.modules), **options).decode().strip("\0")
+    except Exception as error:
+        raise NotCompiled(f"NVVM refuses them: {error}") from error
+
+
+@contextlib.contextmanager
+def _lessons(capability: Capability) -> Iterator[None]:
+    compile_extra, infer = compiler.compile_extra, typed_passes.BaseTypeInference.run_pass
+
+    def compile_with_errors(**arguments: Any) -> Any:
+        arguments["flags"].error_model = "python"  # Or a division by zero would go unnoticed.
+        return compile_extra(**arguments)
+
+    def infer_with_views(inference: Any, state: Any) -> bool:
+        context = state.targetctx
+        if returns_view(state.func_id.func):
+            state.targetctx = copy.copy(context)
+            state.targetctx.__class__ = _ViewsAllowed
+        try:
+            return infer(inference, state)
+        finally:
+            state.targetctx = context
+
+    device = SimpleNamespace(compute_capability=capability)
+    with (
+        mock.patch.object(dispatcher, "get_current_device", lambda: device),
+        mock.patch.object(compiler, "compile_extra", compile_with_errors),
+        mock.patch.object(typed_passes.BaseTypeInference, "run_pass", infer_with_views),
+        mock.patch.object(arrayobj, "_attempt_nocopy_reshape", _reshape),
+        # Constant memory holds 64 KB, and serves a warp's different indices one at a time.
+        mock.patch.object(nvvm, "ADDRSPACE_CONSTANT", nvvm.ADDRSPACE_GLOBAL),
+    ):
+        yield
+
+
+class _ViewsAllowed(CUDATargetContext):
+    """Type inference lets a function return part of an array only if there is a runtime."""
+
+    enable_nrt = True
+
+
+def _reshape(
+    context: Any, builder: Any, kind: Any, array: Any, rank: int, shape: Any, strides: Any
+) -> Any:
+    """Write the strides of a reshaped array. numba-cuda calls a C function that is not inlined."""
+    if kind.layout != "C":
+        raise NotImplementedError("On a GPU, only an array in C order can be reshaped.")
+    sizes, steps, step = builder.load(shape), builder.load(strides), array.itemsize
+    for axis in reversed(range(rank)):
+        steps = builder.insert_value(steps, step, axis)
+        step = builder.mul(step, builder.extract_value(sizes, axis))
+    builder.store(steps, strides)
+    return step.type(1)
+
+
+def _giving_integers(rounding: Callable[[float], Any]) -> Callable[[float], int]:
+    """numba-cuda's `math.floor` and its kin give floats."""
+
+    @rule(inline=True)
+    def rounded(number: float) -> int:
+        return int(rounding(np.float64(number)))
+
+    return rounded
+
+
+@rule(inline=True)
+def _claim_atomically(counter: np.ndarray, count: int) -> int:
+    return cuda.atomic.add(counter, 0, count)
+
+
+_SUBSTITUTES = (
+    (claim, _claim_atomically),
+    (math.floor, _giving_integers(np.floor)),
+    (math.ceil, _giving_integers(np.ceil)),
+    (math.trunc, _giving_integers(np.trunc)),
+)
