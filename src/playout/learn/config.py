@@ -32,7 +32,7 @@ from playout.learn.recipes import recipe, traits
 from playout.search.options import defaults_in
 
 DEFAULT_MINUTES = 2.0
-TRAITS = ("env_kwargs", "list_file", "mcts_selection", "max_unit_cmd", "observation")
+TRAITS = ("device", "env_kwargs", "list_file", "mcts_selection", "max_unit_cmd", "observation")
 """Options that decide what the defaults of others are."""
 
 
@@ -178,6 +178,7 @@ def draft(
     names["records"] = "yes" if known.get("list_file") else "no"
     names["mcts_selection"] = known.get("mcts_selection", "gumbel")
     names["commands"] = "no" if str(known.get("max_unit_cmd", 0)) == "0" else "yes"
+    names["device"] = str(choices.get("device") or "cpu").partition(":")[0]
     names.setdefault("observation", known.get("observation", "features"))
     parts: dict[str, Part] = {}
     for kind in ("method", "model", "sampler"):  # Each may decide the usual choice of the next.
@@ -196,6 +197,7 @@ def draft(
     defaults |= inherited
     # The run may come from another machine, and does not decide which files are written.
     defaults |= {"workers": None, "device": "cpu", _TREE_DUMP: "", **values_of(Saving())}
+    defaults |= {"games_on": "auto", "compile_model": False}
     if isinstance(game, Game):
         # The recipe's help stays, unless the game was made with some of its own.
         usual = defaults_of(game)

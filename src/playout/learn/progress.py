@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from rich.console import Console
@@ -16,14 +16,26 @@ class Tally:
     """Running means by name. `totals` is all its state: a sum and a count for each."""
 
     def __init__(self) -> None:
-        self.totals: dict[str, list[float]] = {}
+        self._totals: dict[str, list[float]] = {}
+        self._unread: list[tuple[str, Any, int]] = []  # To read a GPU's tensor is to wait for it.
 
-    def add(self, name: str, total: float, count: int = 1) -> None:
-        entry = self.totals.setdefault(name, [0.0, 0])
-        entry[0] += float(total)
-        entry[1] += count
+    @property
+    def totals(self) -> dict[str, list[float]]:
+        for name, total, count in self._unread:
+            entry = self._totals.setdefault(name, [0.0, 0])
+            entry[0] += float(total)
+            entry[1] += count
+        self._unread.clear()
+        return self._totals
 
-    def add_all(self, values: Mapping[str, float]) -> None:
+    @totals.setter
+    def totals(self, totals: dict[str, list[float]]) -> None:
+        self._totals, self._unread = totals, []
+
+    def add(self, name: str, total: Any, count: int = 1) -> None:
+        self._unread.append((name, total, count))
+
+    def add_all(self, values: Mapping[str, Any]) -> None:
         for name, value in values.items():
             self.add(name, value)
 

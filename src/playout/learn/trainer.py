@@ -81,7 +81,16 @@ class Trainer:
         is_late = self.seconds - seconds > _LONGEST_SILENCE and self.learner.steps > steps
         return is_late or self.learner.steps - steps >= self._config.training.log_steps
 
+    def _catch_up(self) -> None:
+        """A GPU may be behind. Nothing is reported or saved until its work is done and checked."""
+        began = time.perf_counter()
+        self._context.catch_up()
+        self.learner.check()
+        if self.learner.steps:
+            self.seconds += time.perf_counter() - began
+
     def _log(self, folder: RunFolder, *, final: bool = False) -> None:
+        self._catch_up()
         steps, (last_steps, last_seconds) = self.learner.steps, self._logged
         row = {
             "steps": steps,
@@ -98,6 +107,7 @@ class Trainer:
         self._display.show(row, self._done(), final=final)
 
     def _save(self, folder: RunFolder) -> None:
+        self._catch_up()
         counters, tensors = self.learner.state()
         progress = {"seconds": self.seconds, "minutes": self.minutes, "logged": self._logged}
         facts = {

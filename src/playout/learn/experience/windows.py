@@ -48,6 +48,10 @@ class Windows(Experience):
         inputs = ["s", "rv", *method.cls.inputs, *extras.unroll_inputs]
         # Two cohorts overlap games and network, but for few games the extra calls cost more.
         actor_size = streams if streams < _WORTH_TWO_COHORTS else math.ceil(streams / 2)
+        saving = self.config.saving
+        may_lag = not (self._league or saving.keeps_replays or saving.save_sgf)
+        place = self.config.machine.place(game, options.num_games, may_lag=may_lag)
+        actor_size = streams if place["lockstep"] else actor_size
         seen = [*extras.policy_inputs, *(LIFE_INPUTS if game.facts.populations else ())]
         replies = ["a", "pi", "V", "rv", *extras.stored_replies]
         self._player, name = learners[0], None if self._league is None else learners[0].name
@@ -58,8 +62,8 @@ class Windows(Experience):
         }
         if self._league is not None:
             groups |= self._league.groups(actor_size, tuple(seen))
-            return self._context(game, groups, cohorts=1 if actor_size == streams else 2)
-        context = self._context(game, groups)
+            return self._context(game, groups, cohorts=1 if actor_size == streams else 2, **place)
+        context = self._context(game, groups, **place)
         rotate_seats(context)
         return context
 
