@@ -114,7 +114,7 @@ def cause_of(error: Exception) -> str:
     places = re.finditer(r'File "(.+?)", line (\d+):\n(?:.*\n)*?(.*)\n\s*\^', text)
     place = next((place for place in places if "numba" not in Path(place[1]).parts), None)
     before = text[: place.start()] if place else text
-    innermost = re.split(r"Failed in nopython mode pipeline.*", before)[-1]
+    innermost = re.split(r"Failed in (?:nopython|cuda) mode pipeline.*", before)[-1]
     reason = " ".join(innermost.split("There are")[0].split("During:")[0].split())
     if "NRT required" in text or "Only accept returning of array" in text:
         reason = (

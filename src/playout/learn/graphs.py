@@ -1,4 +1,4 @@
-"""A model's forward pass as a CUDA graph. For a small batch, launching costs more than computing."""
+"""A model's forward pass as a CUDA graph, for batches that cost less to compute than to launch."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

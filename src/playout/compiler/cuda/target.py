@@ -19,7 +19,7 @@ from numba.cuda import compiler, dispatcher
 from numba.cuda.core import errors, typed_passes
 from numba.cuda.core.compiler_lock import global_compiler_lock
 from numba.cuda.cudadrv import nvvm
-from numba.cuda.extending import register_jitable
+from numba.cuda.extending import overload
 from numba.cuda.np import arrayobj
 from numba.cuda.target import CUDATargetContext
 from numba.cuda.typing.typeof import typeof
@@ -37,7 +37,9 @@ def lower(
     """Return a kernel in which each thread calls `entry(its number, *arguments)`."""
 
     def register(function: Any) -> None:
-        register_jitable(forceinline=is_inline(function))(function)
+        body = _claim_atomically if function.__code__ is claim.__code__ else function
+        options = {"forceinline": is_inline(function)}
+        overload(function, jit_options=options, strict=False)(lambda *_, **__: body)
 
     body = link.copy_rules(entry, label, register, _SUBSTITUTES)
 
@@ -123,13 +125,11 @@ def _giving_integers(rounding: Callable[[float], Any]) -> Callable[[float], int]
     return rounded
 
 
-@rule(inline=True)
 def _claim_atomically(counter: np.ndarray, count: int) -> int:
     return cuda.atomic.add(counter, 0, count)
 
 
 _SUBSTITUTES = (
-    (claim, _claim_atomically),
     (math.floor, _giving_integers(np.floor)),
     (math.ceil, _giving_integers(np.ceil)),
     (math.trunc, _giving_integers(np.trunc)),
