@@ -126,7 +126,7 @@ class Driver:
 
 
 class StandIn(gpu.Gpu):
-    capability, stream = NO_REAL_GPU, 0
+    name, capability, stream = "A stand-in", NO_REAL_GPU, 0
 
     def __init__(self):
         super().__init__(torch.device("cpu"))
@@ -169,7 +169,11 @@ def install(monkeypatch):
 def _source():
     import inspect
 
-    return inspect.getsource(assemble_for_this_processor), inspect.getsource(_caller), _OWN_FUNCTIONS
+    return (
+        inspect.getsource(assemble_for_this_processor),
+        inspect.getsource(_caller),
+        _OWN_FUNCTIONS,
+    )
 
 
 _aten = torch.ops.aten
@@ -177,7 +181,12 @@ _WAITING_OPERATIONS = {
     *(_aten._local_scalar_dense, _aten.is_nonzero, _aten.equal, _aten.allclose),
     *(_aten.nonzero, _aten.masked_select, _aten.bincount, _aten._unique2, _aten.repeat_interleave),
 }
-_WAITING_METHODS = {torch.Tensor.numpy, torch.Tensor.tolist, torch.Tensor.cpu, torch.Tensor.__array__}
+_WAITING_METHODS = {
+    torch.Tensor.numpy,
+    torch.Tensor.tolist,
+    torch.Tensor.cpu,
+    torch.Tensor.__array__,
+}
 _BLOCKING_UPLOADS = {torch.tensor, torch.Tensor.new_tensor}
 
 
@@ -201,7 +210,9 @@ class _Methods(TorchFunctionMode):
         self.seen = seen
 
     def __torch_function__(self, function, types, arguments=(), keywords=None):
-        to_host = function is torch.Tensor.to and "cpu" in [str(a) for a in arguments if type(a) is str]
+        to_host = function is torch.Tensor.to and "cpu" in [
+            str(a) for a in arguments if type(a) is str
+        ]
         if to_host or function in _WAITING_METHODS | _BLOCKING_UPLOADS:
             self.seen.append(function.__name__)
         return function(*arguments, **keywords or {})

@@ -19,6 +19,7 @@ COMMANDS = {
     "maps": "Draw where the populations of a survival world go.",
     "bench": "Measure throughput on this machine.",
     "check": "Test a game against the contract.",
+    "gpu": "Check and time everything that runs on a GPU.",
     "gtp": "Be a Go engine on standard input and output.",
     "records": "Report on a collection of Go records.",
     "games": "List the games and their options.",

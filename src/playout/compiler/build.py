@@ -83,7 +83,7 @@ def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, tit
     except NumbaError as error:
         raise PlayoutError(f"The rules of {title} do not compile. {cause_of(error)}") from error
     except KeyError as error:  # How Numba reports a field that a record does not have.
-        cause = f"{_last_place(error)}. The record has no field {error}."
+        cause = f"{last_place(error)}. The record has no field {error}."
         raise PlayoutError(f"The rules of {title} do not compile. {cause}") from error
     kernel.disable_compile()
     return kernel
@@ -96,12 +96,12 @@ def returns_view(function: Any) -> bool:
     return "ndarray" in str(function.__annotations__.get("return"))
 
 
-def _last_place(error: Exception) -> str:
+def last_place(error: Exception) -> str:
     """Return the line of a rule that Numba was working on, which its frames know."""
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    place = [
-        frame.f_locals["constraint"].loc for frame in frames if "constraint" in frame.f_locals
-    ][-1]
+    steps = (frame.f_locals.get("constraint", frame.f_locals.get("inst")) for frame in frames)
+    places = [step.loc for step in steps if hasattr(step, "loc")]
+    place = [one for one in places if "numba" not in Path(one.filename).parts][-1]
     source = linecache.getline(place.filename, place.line).strip()
     return f"{place.filename}, line {place.line}: `{source}`"
 

@@ -69,7 +69,9 @@ def copy_rules(
     copies: dict[int, Any] = {}
 
     def copy(value: Any, user: Any) -> Any:
-        value = next((new for old, new in substitutes if old is value), value)
+        for old, new in substitutes:
+            if old is value:
+                return new
         function = _compilable(value, user)
         if function is None:
             return value

@@ -1,5 +1,6 @@
 """Rules that choose, by a number known only at run time, among a game's roles or scripts."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -33,12 +34,17 @@ def one_of(choices: Sequence[Rule]) -> Rule:
     return first_or_rest
 
 
-def observer(role: Role, sheet: int) -> Rule:
-    """Return a rule that writes a seat's observation into its slot of `views[sheet]`."""
+def observer(role: Role, sheet: int, word: int = 1) -> Rule:
+    """Return a rule that writes a seat's observation into its slot of `views[sheet]`.
+
+    Args:
+        word: the raw view has items of the most bytes that divide both this and a row.
+    """
     observe = role.observe
     count = argument_count(observe, "observe", "state", "seat", "out")
     assert observe is not None
     size = role.observation.dtype.itemsize * int(np.prod(role.observation.shape))
+    size //= math.gcd(size, word)
 
     @rule(inline=True)
     def show(views: Any, slot: int, state: Record, seat: int, config: Any, scratch: Any) -> None:

@@ -93,7 +93,7 @@ class Tables(NamedTuple):
     streams: np.ndarray
     max_episodes: np.ndarray
     actions: tuple  # For each role.
-    views: tuple  # For each role, `s` and the same memory as bytes.
+    views: tuple  # For each role, `s` and the same memory as bytes, or on a GPU as words.
     final_views: tuple
     masks: tuple
     keep_final: bool
@@ -102,11 +102,11 @@ class Tables(NamedTuple):
     may_pause: bool  # A step may ask nobody, so that there is a frame between two decisions.
 
 
-def make_kernel(rules: Rules, roles: tuple[Role, ...]) -> Rule:
+def make_kernel(rules: Rules, roles: tuple[Role, ...], word: int = 1) -> Rule:
     """Return `run(job, games, workspace, tables)`, which gives the first faulty game or NOBODY."""
     start, start_count = rules.start, argument_count(rules.start, "start", "state")
     step, step_count = rules.step, argument_count(rules.step, "step", "state")
-    show = one_of([dispatch.observer(role, sheet) for sheet, role in enumerate(roles)])
+    show = one_of([dispatch.observer(role, sheet, word) for sheet, role in enumerate(roles)])
     allow = one_of([dispatch.masker(role, sheet) for sheet, role in enumerate(roles)])
     play_randomly = one_of(
         [dispatch.random_player(rules, role, sheet) for sheet, role in enumerate(roles)]

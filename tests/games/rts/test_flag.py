@@ -8,6 +8,7 @@ from rts_scenes import Scene, play_out
 import playout
 from playout.games.rts.flag import observations
 from playout.games.rts.flag.tables import Action, Kind
+from playout.games.rts.reference import figures_of
 from playout.games.rts.world import NEUTRAL, NONE, Order
 
 SCRIPTS = "type=AI_FLAG_SIMPLE,fs=50"
@@ -223,13 +224,8 @@ def test_the_features_are_the_same_from_either_side():
     assert views[0].view(observations.LAYOUT)["own"]["carrier_hp"] == approx(0.3)
 
 
-@pytest.mark.parametrize(
-    ("first", "games", "win_percent", "median_length"),
-    [("AI_FLAG_SIMPLE", 800, 49.1, 10549), ("AI_RANDOM", 500, 0.0, 2660)],
-)
-def test_win_rates_and_lengths_match_elf(first, games, win_percent, median_length):
-    episodes, _ = play_out(f"type={first},fs=50;{SCRIPTS}", games, "capture_flag")
-    assert 100 * np.mean(episodes["outcome"] == 1) == approx(win_percent, abs=5)
-    assert np.median(episodes["length"]) == approx(median_length, rel=0.07)
+@pytest.mark.parametrize("figures", figures_of("capture_flag"), ids=lambda figures: figures.players)
+def test_win_rates_and_lengths_match_elf(figures):
+    episodes, _ = play_out(figures.players, figures.games, "capture_flag")
+    assert list(figures.misses(episodes)) == []
     assert np.abs(episodes["score"]).max() < 3
-    assert np.mean(episodes["outcome"] == 0) < 0.01 and not episodes["overflows"].any()

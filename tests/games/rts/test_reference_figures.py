@@ -1,34 +1,19 @@
 """Whole games, against figures measured on ELF's C++ engine with 2,000 games or more each."""
 
-import numpy as np
 import pytest
 from pytest import approx
 from rts_scenes import BARRACKS, MELEE, PILE, RANGED, WORKER, living, play_out
+
+from playout.games.rts.reference import figures_of
 
 SIMPLE, HIT_AND_RUN, RANDOM = "AI_SIMPLE", "AI_HIT_AND_RUN", "AI_RANDOM"
 GAMES = 2000
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "fs", "win_percent", "median_length"),
-    [
-        (SIMPLE, SIMPLE, 50, 48.7, 3480),
-        (SIMPLE, SIMPLE, 20, 36.9, 3668),
-        (SIMPLE, HIT_AND_RUN, 50, 27.1, 2592),
-        (SIMPLE, HIT_AND_RUN, 20, 16.5, 2255),
-        (HIT_AND_RUN, HIT_AND_RUN, 50, 49.5, 1906),
-        (HIT_AND_RUN, HIT_AND_RUN, 20, 44.7, 1787),  # Two samples, pooled.
-        (RANDOM, SIMPLE, 50, 19.9, 3308),
-        (RANDOM, SIMPLE, 20, 16.2, 3243),
-        (RANDOM, HIT_AND_RUN, 50, 25.6, 2249),
-        (RANDOM, HIT_AND_RUN, 20, 21.2, 2077),
-    ],
-)
-def test_win_rates_and_lengths_match_elf(first, second, fs, win_percent, median_length):
-    episodes, _ = play_out(f"type={first},fs=50;type={second},fs={fs}", GAMES)
-    assert 100 * np.mean(episodes["outcome"] == 1) == approx(win_percent, abs=4)
-    assert np.median(episodes["length"]) == approx(median_length, rel=0.05)
-    assert np.mean(episodes["outcome"] == 0) < 0.025 and not episodes["overflows"].any()
+@pytest.mark.parametrize("figures", figures_of("minirts"), ids=lambda figures: figures.players)
+def test_win_rates_and_lengths_match_elf(figures):
+    episodes, _ = play_out(figures.players, figures.games)
+    assert list(figures.misses(episodes)) == []
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from rts_scenes import Scene, play_out
 
 import playout
 from playout.games.rts.paths import plan
+from playout.games.rts.reference import figures_of
 from playout.games.rts.tower import observations, rules
 from playout.games.rts.tower.tables import Assault, Kind, action_at
 from playout.games.rts.world import Order
@@ -197,17 +198,8 @@ def test_a_script_on_the_wrong_side_is_refused(players):
         playout.make("tower_defense", players=players)
 
 
-@pytest.mark.parametrize(
-    ("first", "max_tick", "games", "win_percent", "median_length"),
-    [
-        ("AI_RANDOM", 3000, 500, 1.4, 1224),
-        ("AI_TD_SIMPLE", 3000, 1000, 19.9, 1387),
-        ("AI_RANDOM", 30_000, 300, 0.0, 1224),
-    ],
-)
-def test_win_rates_and_lengths_match_elf(first, max_tick, games, win_percent, median_length):
-    players = f"type={first},fs=50;{ATTACKER}"
+@pytest.mark.parametrize("figures", figures_of("tower_defense"), ids=lambda one: one.players)
+def test_win_rates_and_lengths_match_elf(figures):
+    players, games, max_tick = figures.players, figures.games, figures.max_tick
     episodes, _ = play_out(players, games, "tower_defense", max_tick=max_tick)
-    assert 100 * np.mean(episodes["outcome"] == 1) == approx(win_percent, abs=5)
-    assert np.median(episodes["length"]) == approx(median_length, rel=0.07)
-    assert np.mean(episodes["outcome"] == 0) < 0.03 and not episodes["overflows"].any()
+    assert list(figures.misses(episodes)) == []

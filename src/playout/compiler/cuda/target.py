@@ -13,22 +13,24 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+from llvmlite import ir
 from numba import cuda
 from numba.core.errors import NumbaError
-from numba.cuda import compiler, dispatcher
+from numba.cuda import cgutils, compiler, dispatcher, types
 from numba.cuda.core import errors, typed_passes
+from numba.cuda.core.base import BaseContext
 from numba.cuda.core.compiler_lock import global_compiler_lock
 from numba.cuda.cudadrv import nvvm
-from numba.cuda.extending import overload
+from numba.cuda.extending import register_jitable
 from numba.cuda.np import arrayobj
 from numba.cuda.target import CUDATargetContext
 from numba.cuda.typing.typeof import typeof
 
 from playout.compiler import link
-from playout.compiler.build import cause_of, returns_view
+from playout.compiler.build import cause_of, last_place, returns_view
 from playout.compiler.cuda.atomics import claim
 from playout.compiler.cuda.binary import Capability, Lowered, NotCompiled
-from playout.games.rule import is_inline, rule
+from playout.games.rule import is_inline
 
 
 def lower(
@@ -37,9 +39,7 @@ def lower(
     """Return a kernel in which each thread calls `entry(its number, *arguments)`."""
 
     def register(function: Any) -> None:
-        body = _claim_atomically if function.__code__ is claim.__code__ else function
-        options = {"forceinline": is_inline(function)}
-        overload(function, jit_options=options, strict=False)(lambda *_, **__: body)
+        register_jitable(forceinline=is_inline(function))(function)
 
     body = link.copy_rules(entry, label, register, _SUBSTITUTES)
 
@@ -51,8 +51,10 @@ def lower(
             library, _ = compiler._compile_pyfunc_with_fixup(
                 kernel, (typeof(example),), debug=False, device=False, cc=capability, abi="numba"
             )
-        except (NumbaError, errors.NumbaError, NotImplementedError) as error:
+        except (NumbaError, errors.NumbaError) as error:
             raise NotCompiled(cause_of(error)) from error
+        except (KeyError, NotImplementedError) as error:  # What it can type but not translate.
+            raise NotCompiled(f"{last_place(error)}. numba-cuda lacks {error}.") from error
         return Lowered(library._entry_name, tuple(library.llvm_strs))
 
 
@@ -89,6 +91,7 @@ def _lessons(capability: Capability) -> Iterator[None]:
         mock.patch.object(compiler, "compile_extra", compile_with_errors),
         mock.patch.object(typed_passes.BaseTypeInference, "run_pass", infer_with_views),
         mock.patch.object(arrayobj, "_attempt_nocopy_reshape", _reshape),
+        mock.patch.object(CUDATargetContext, "pack_value", _store),
         # Constant memory holds 64 KB, and serves a warp's different indices one at a time.
         mock.patch.object(nvvm, "ADDRSPACE_CONSTANT", nvvm.ADDRSPACE_GLOBAL),
     ):
@@ -106,7 +109,7 @@ def _reshape(
 ) -> Any:
     """Write the strides of a reshaped array. numba-cuda calls a C function that is not inlined."""
     if kind.layout != "C":
-        raise NotImplementedError("On a GPU, only an array in C order can be reshaped.")
+        raise NotImplementedError("a reshape of arrays in Fortran order")
     sizes, steps, step = builder.load(shape), builder.load(strides), array.itemsize
     for axis in reversed(range(rank)):
         steps = builder.insert_value(steps, step, axis)
@@ -115,22 +118,34 @@ def _reshape(
     return step.type(1)
 
 
+def _store(
+    context: Any, builder: Any, kind: Any, value: Any, place: Any, align: Any = None
+) -> None:
+    """Copy a record in a loop over words. numba-cuda would load all its bytes, one by one."""
+    if not isinstance(kind, types.Record):
+        BaseContext.pack_value(context, builder, kind, value, place, align)
+        return
+    size = kind.dtype.alignment if align is None else 1
+    words = (builder.bitcast(one, ir.IntType(8 * size).as_pointer()) for one in (place, value))
+    cgutils.memcpy(builder, *words, context.get_constant(types.intp, kind.size // size))
+
+
 def _giving_integers(rounding: Callable[[float], Any]) -> Callable[[float], int]:
     """numba-cuda's `math.floor` and its kin give floats."""
 
-    @rule(inline=True)
+    @register_jitable
     def rounded(number: float) -> int:
         return int(rounding(np.float64(number)))
 
     return rounded
 
 
+@register_jitable
 def _claim_atomically(counter: np.ndarray, count: int) -> int:
     return cuda.atomic.add(counter, 0, count)
 
 
 _SUBSTITUTES = (
-    (math.floor, _giving_integers(np.floor)),
-    (math.ceil, _giving_integers(np.ceil)),
-    (math.trunc, _giving_integers(np.trunc)),
+    (claim, _claim_atomically),
+    *((one, _giving_integers(one)) for one in (math.floor, math.ceil, math.trunc)),
 )

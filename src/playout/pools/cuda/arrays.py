@@ -10,6 +10,8 @@ from torch import Tensor
 
 from playout.pools.cuda.gpu import Gpu
 
+WORD = 8
+"""The most bytes in a word."""
 _WORDS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
@@ -140,7 +142,7 @@ def numpy_type(dtype: torch.dtype) -> np.dtype:
 
 def _row_form(shape: tuple[int, ...], dtype: np.dtype) -> tuple[int, torch.dtype]:
     size = math.prod(shape[1:]) * dtype.itemsize
-    word = math.gcd(size, 8)
+    word = math.gcd(size, WORD)
     return size // word, _WORDS[word]
 
 

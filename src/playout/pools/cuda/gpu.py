@@ -28,6 +28,10 @@ class Gpu:
         self._indices: dict[tuple[int, ...], tuple[Indices, Tensor]] = {}
 
     @property
+    def name(self) -> str:
+        return torch.cuda.get_device_name(self.device)
+
+    @property
     def capability(self) -> Capability:
         return torch.cuda.get_device_capability(self.device)
 

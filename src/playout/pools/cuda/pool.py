@@ -19,9 +19,16 @@ from playout.games.records import record
 from playout.pools.board import LOG_ROUNDS, STEPS_PER_ADVANCE, Indices
 from playout.pools.compiled import CompiledPool
 from playout.pools.cuda import gpu
-from playout.pools.cuda.arrays import Arrival, DeviceArray, example_of, parameters_of
+from playout.pools.cuda.arrays import (
+    WORD,
+    Arrival,
+    DeviceArray,
+    example_of,
+    numpy_type,
+    parameters_of,
+)
 from playout.pools.cuda.kernel import MOST_ADVANCES, Mishap, Post, letter_of, make_thread
-from playout.pools.kernel import Job
+from playout.pools.kernel import Job, make_kernel
 from playout.pools.pool import PoolOptions, Snapshot
 
 _MIRRORED = ("ledgers", "accounts", "slots", "log", "final_states")
@@ -71,8 +78,8 @@ class CudaPool(CompiledPool):
         self.tables = host._replace(
             states=zeros(host.states),
             actions=tuple(sheet.replies["a"] for sheet in sheets),
-            views=tuple(_with_bytes(sheet.s) for sheet in sheets),
-            final_views=tuple(_with_bytes(sheet.final_s) for sheet in sheets),
+            views=tuple(_with_words(sheet.s) for sheet in sheets),
+            final_views=tuple(_with_words(sheet.final_s) for sheet in sheets),
             masks=tuple(sheet.legal for sheet in sheets),
         )
         on_host = [name for name, one in self.tables._asdict().items() if type(one) is np.ndarray]
@@ -86,7 +93,7 @@ class CudaPool(CompiledPool):
         self._letters: list[np.ndarray] = []
         self.unseen_rounds = self._round = 0
         arguments = (0, 0, zeros(self._everyone[:1]), self._workspaces, self.on_device, self.post)
-        thread = make_thread(self._entry, self.seats)
+        thread = make_thread(make_kernel(self.game.rules, self.roles, WORD), self.seats)
         self.kernel = self.gpu.load(thread, example_of(arguments), self._title)
 
     @property
@@ -282,9 +289,10 @@ class CudaPool(CompiledPool):
         self._busy_seconds += sent.began.elapsed_time(sent.ended) / 1000
 
 
-def _with_bytes(values: Any) -> tuple[DeviceArray, DeviceArray]:
-    shape = (len(values), math.prod(values.shape[1:]) * values.dtype.itemsize)
-    return values, DeviceArray(values.gpu, values.words, shape, np.dtype(np.uint8))
+def _with_words(values: Any) -> tuple[DeviceArray, DeviceArray]:
+    """A thread clears its observation word by word, as no vector instruction does it."""
+    words = values.words
+    return values, DeviceArray(values.gpu, words, tuple(words.shape), numpy_type(words.dtype))
 
 
 def _opaque(records: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""`playout gpu`: every check and benchmark that needs a GPU."""

@@ -1,0 +1,126 @@
+"""Trials of networks on a GPU: training, checkpoints and the leaves of a search."""
+
+import copy
+import json
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from playout.batching.context import GameContext
+from playout.batching.group import Group
+from playout.games.registry import make
+from playout.learn.config import draft, experience_of
+from playout.learn.learner import Learner
+from playout.learn.models.resnet import ResNet
+from playout.learn.network import Network
+from playout.learn.policy import Policy, load_policy
+from playout.learn.recipes import recipe
+from playout.learn.sampler import MaskedSampler
+from playout.learn.training import train
+from playout.trials.trial import Outcome, TrialOptions
+
+_BFLOAT16_ERROR = 0.05
+_PPO_TARGET, _WIN_TARGET = 30e6, 0.7
+
+
+def never_waits(options: TrialOptions) -> Outcome:
+    settings = _settings("cartpole", "mlp", options) | {"num_games": options.games(1024)}
+    config = draft("cartpole", settings).complete(settings)
+    experience = experience_of(config.parts["method"])(config)
+    with experience.context as context, torch.random.fork_rng(devices=[]):
+        learner = Learner(config, context.params)
+        experience.connect(learner)
+        try:
+            while learner.updates < 5:
+                # The first updates record graphs, and learn which seats ask.
+                torch.cuda.set_sync_debug_mode("error" if learner.updates >= 2 else "default")
+                context.run()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+        learner.check()
+    return Outcome("ok", "3 updates of PPO in PyTorch's sync debug mode")
+
+
+def checkpoint_opens_on_a_cpu(options: TrialOptions) -> Outcome:
+    games = options.games(256)
+    settings = _settings("cartpole", "mlp", options) | {"num_games": games, "num_eval": 0}
+    s = torch.rand(64, 4, generator=torch.Generator().manual_seed(options.seed)) - 0.5
+    batch = {"s": s / 5, "legal": torch.ones(64, 2, dtype=torch.bool)}
+    with tempfile.TemporaryDirectory() as folder:
+        run = train("cartpole", out=folder, steps=64 * games, quiet=True, **settings)
+        there, here = (load_policy(run, device=one)(batch) for one in (options.device, "cpu"))
+        resumed = train("cartpole", out=folder, resume=True, steps=run.steps + 1, quiet=True)
+    gap = _gap(there, here)
+    problem = f"its outputs differ by {gap:.3f}" if not gap <= _BFLOAT16_ERROR else None
+    problem = problem if resumed.steps > run.steps else "it did not train on"
+    return Outcome.of_check(problem, f"outputs within {gap:.4f}; resumed there")
+
+
+def ppo_speed(options: TrialOptions) -> Outcome:
+    settings = _settings("cartpole", "mlp", options) | {"num_eval": 0}
+    with tempfile.TemporaryDirectory() as folder:
+        run = train("cartpole", out=folder, minutes=options.seconds / 12, quiet=True, **settings)
+        rows = [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
+        weights = sum(one.numel() for one in load_policy(run).network.parameters())
+    # The first row has the warm-up.
+    start = rows[0] if len(rows) > 1 else {"steps": 0, "seconds": 0.0}
+    rate = (rows[-1]["steps"] - start["steps"]) / (rows[-1]["seconds"] - start["seconds"])
+    verdict, result = Outcome.of_rate(rate, "samples/s", _PPO_TARGET)
+    returns = [row["mean_return"] for row in rows if "mean_return" in row] or [float("nan")]
+    return Outcome(verdict, f"{result}; {weights:,} weights, return {returns[-1]:.0f}")
+
+
+def minirts_is_learned(options: TrialOptions) -> Outcome:
+    settings = _settings("minirts", "elf", options) | {"num_eval": options.games(4096)}
+    with tempfile.TemporaryDirectory() as folder:
+        run = train("minirts", out=folder, minutes=options.seconds / 1.5, quiet=True, **settings)
+    assert run.evaluation is not None
+    wins = run.evaluation["win_rate"]
+    is_met = wins > _WIN_TARGET and options.seconds <= 3
+    result = f"{wins:.1%} after {run.seconds:.0f} s and {run.steps:,} steps, of 70% in 120 s"
+    return Outcome("met" if is_met else "missed", result)
+
+
+def leaves(options: TrialOptions, *, is_timed: bool) -> Outcome:
+    """Search 9 x 9 Go with the recipe's network. Untimed, compare its values with the CPU's."""
+    games = options.games(2048 if is_timed else 100)
+    game = make("go", size=9, players="type=AI_MCTS,leaves=network,simulations=16")
+    groups = {"leaves": Group(batchsize=2**14, reply=["pi", "V"])}
+    with GameContext(game, groups, num_games=games, device=options.device) as context:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(options.seed)
+            model = ResNet(context.params, ResNet.Options(channels=128, blocks=6))
+        on_cpu = Policy(Network(model, context.params), MaskedSampler(), seed=0)
+        policy = Policy(copy.deepcopy(on_cpu.network).to(options.device), MaskedSampler(), seed=0)
+        policy.use_graphs()
+        context.reg_callback("leaves", policy.value_leaves)
+        for _ in range(4):
+            context.run()
+        if not is_timed:
+            batch = context.wait()
+            gap = _gap(policy.value_leaves(batch), on_cpu.value_leaves(batch))
+            problem = f"they differ by {gap:.3f}" if not gap <= _BFLOAT16_ERROR else None
+            return Outcome.of_check(problem, f"{batch.size} leaves within {gap:.4f}")
+        counters = context.stats.groups["leaves"]
+        before, began = counters.rows, time.perf_counter()
+        while counters.rows == before or time.perf_counter() - began < options.seconds:
+            context.run()
+        rate = (counters.rows - before) / (time.perf_counter() - began)
+        return Outcome.of_rate(rate, f"leaves/s in batches of {counters.rows // counters.batches}")
+
+
+def _settings(game: str, model: str, options: TrialOptions) -> dict[str, Any]:
+    usual = recipe({"game": game, "model": model, "method": "ppo", "device": "cuda"})
+    sizes = {"num_games": options.games(usual["num_games"]), "seed": options.seed}
+    return sizes | {"model": model, "device": options.device, "games_on": "cuda"}
+
+
+def _gap(one: dict[str, torch.Tensor], other: dict[str, torch.Tensor]) -> float:
+    """Return the largest difference of `pi` or `V`, relative where they exceed 1."""
+    pairs = [(one[key].cpu(), other[key].cpu()) for key in ("pi", "V")]
+    return float(
+        torch.stack([((a - b).abs() / b.abs().clamp(min=1)).max() for a, b in pairs]).max()
+    )
