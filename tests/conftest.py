@@ -19,3 +19,12 @@ def cli(capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """With this, `games_on="cuda"` works on the device "cpu"; see gpu_stand_ins."""
+    pytest.importorskip("numba_cuda", reason="needs the extra cuda")
+    import gpu_stand_ins
+
+    return gpu_stand_ins.install(monkeypatch)

@@ -8,6 +8,7 @@ parameters that the driver is given. So all is exercised but NVVM, the driver an
 import contextlib
 import ctypes
 import functools
+import inspect
 import re
 import time
 from types import SimpleNamespace
@@ -23,8 +24,8 @@ from playout.compiler import cache
 from playout.compiler.cuda import binary
 from playout.pools.cuda import driver, gpu
 
-NO_REAL_GPU = (7, 5)
-"""The stand-in's capability. It is given a cache entry of its own."""
+CAPABILITY = (7, 5)
+"""Kernels for the stand-in are cached apart from those for a real GPU of this kind."""
 _ENTRY = "run_threads"
 _REGISTERS = {"tid.x": "%thread", "ntid.x": "%block", "ctaid.x": "%group"}
 _OWN_FUNCTIONS = """
@@ -38,7 +39,8 @@ define i32 @"__nv_isfinited"(double %x) {
 @"playout_block" = global i32 0
 @"playout_group" = global i32 0
 """ + "".join(
-    f'define i32 @"special.{name}"() {{\n %x = load i32, ptr @"playout_{place[1:]}"\n ret i32 %x\n}}\n'
+    f'define i32 @"special.{name}"() {{\n'
+    f'%x = load i32, ptr @"playout_{place[1:]}"\n ret i32 %x\n}}\n'
     for name, place in _REGISTERS.items()
 )
 
@@ -126,7 +128,7 @@ class Driver:
 
 
 class StandIn(gpu.Gpu):
-    name, capability, stream = "A stand-in", NO_REAL_GPU, 0
+    name, capability, stream = "A stand-in", CAPABILITY, 0
 
     def __init__(self):
         super().__init__(torch.device("cpu"))
@@ -156,7 +158,7 @@ def install(monkeypatch):
     path_of = cache.path_of
 
     def own_path(key, settings):
-        is_ours = NO_REAL_GPU in settings
+        is_ours = CAPABILITY in settings
         return path_of(key, (*settings, _source()) if is_ours else settings)
 
     monkeypatch.setattr(cache, "path_of", own_path)
@@ -167,8 +169,6 @@ def install(monkeypatch):
 
 
 def _source():
-    import inspect
-
     return (
         inspect.getsource(assemble_for_this_processor),
         inspect.getsource(_caller),

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from playout.batching import alarms
 from playout.batching.group import Batch
 from playout.batching.life_log import LIFE_INPUTS
 from playout.batching.params import Params
@@ -61,6 +62,12 @@ class Learner:
         self._optimiser = torch.optim.Adam(
             self._weights, options.lr, eps=options.adam_eps, fused=True
         )
+        self._alarms = alarms.Alarms()
+        self._loss: Tensor | None = None
+        if config.machine.cuda_graphs:
+            self.actor.use_graphs()
+        if config.machine.compile_model:
+            self.network.model.compile()
         self.steps = self.updates = self.actor_version = 0
 
     @property
@@ -74,8 +81,8 @@ class Learner:
     def value_leaves(self, batch: Batch) -> Mapping[str, Any]:
         return self.actor.value_leaves(batch) | {"rv": self.actor_version}
 
-    def update(self, batch: Mapping[str, Any], seen: Any, steps: int) -> dict[str, float]:
-        """Learn from a batch, and return the means of what the method reports.
+    def update(self, batch: Mapping[str, Any], seen: Any, steps: int) -> Mapping[str, Any]:
+        """Learn from a batch, and return the means of what the method reports: on a GPU, tensors.
 
         Args:
             seen: the [N, ...] observations that are trained on.
@@ -87,17 +94,28 @@ class Learner:
             losses = self.method.losses(self.network, batch, self._generator, **asked_for)
             reports = [self._step(terms) for terms in losses]
             names = reports[0] if reports else ()
-            means = {n: float(torch.stack([row[n] for row in reports]).mean()) for n in names}
-            if not all(weights.isfinite().all() for weights in self._weights):
-                raise PlayoutError(
-                    f"Training diverged after {self.steps:,} steps: the weights are no longer "
-                    f"finite (loss {means.get('loss')}). Lower lr, or check the observations."
-                )
+            means = {n: torch.stack([row[n] for row in reports]).mean() for n in names}
+            self._loss = means.get("loss")
+            are_finite = torch.stack([weights.isfinite().all() for weights in self._weights])
+            self._alarms.note(are_finite.all(), self._divergence)
+            if not (is_ahead := are_finite.is_cuda or alarms.are_deferred()):
+                self.check()
             self.steps += steps
             self.updates += 1
             if self._learns:
                 self._follow(seen)
-        return means
+        return means if is_ahead else {name: float(mean) for name, mean in means.items()}
+
+    def check(self) -> None:
+        """Raise if an update has diverged. On a GPU, `update` does not wait to find out."""
+        self._alarms.check()
+
+    def _divergence(self) -> str:
+        loss = None if self._loss is None else float(self._loss)
+        return (
+            f"Training diverged after {self.steps:,} steps: the weights are no longer finite "
+            f"(loss {loss}). Lower lr, or check the observations."
+        )
 
     def publish(self, source: Network) -> None:
         """Let the weights of `source` act from now on."""
@@ -132,6 +150,7 @@ class Learner:
             load_weights(network, checkpoint, "policy.", skipped=skipped)
 
     def state(self) -> tuple[dict[str, int], dict[str, Tensor]]:
+        self.check()
         tensors = {f"random.{name}": stream.get_state() for name, stream in self._streams().items()}
         for prefix, network in self._networks().items():
             tensors |= network.state_dict(prefix=prefix)
@@ -157,7 +176,7 @@ class Learner:
                 moments.setdefault(int(index), {})[name] = torch.empty_like(like).copy_(tensor)
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
         for name, stream in self._streams().items():
-            state = checkpoint.tensors[f"random.{name}"]
+            state = checkpoint.tensors.get(f"random.{name}", torch.zeros(0))
             if state.shape == stream.get_state().shape:
                 stream.set_state(state)
             else:  # Another kind of device, whose generator cannot take over the old one's state.
@@ -179,11 +198,14 @@ class Learner:
         return usual if self._target is None else usual | {"target.": self._target}
 
     def _streams(self) -> dict[str, torch.Generator]:
-        return {
+        streams = {
             "global": torch.default_generator,
             "actions": self.actor.generator,
             "updates": self._generator,
         }
+        if (device := self._weights[0].device).type == "cuda":  # Dropout draws from this there.
+            streams["device"] = torch.cuda.default_generators[device.index]
+        return streams
 
 
 _COUNTERS = ("steps", "updates", "actor_version")

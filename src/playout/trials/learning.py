@@ -28,7 +28,8 @@ _PPO_TARGET, _WIN_TARGET = 30e6, 0.7
 
 def never_waits(options: TrialOptions) -> Outcome:
     settings = _settings("cartpole", "mlp", options) | {"num_games": options.games(1024)}
-    config = draft("cartpole", settings).complete(settings)
+    choices = {"model": settings.pop("model"), "device": options.device}
+    config = draft("cartpole", choices).complete(settings)
     experience = experience_of(config.parts["method"])(config)
     with experience.context as context, torch.random.fork_rng(devices=[]):
         learner = Learner(config, context.params)
