@@ -7,6 +7,7 @@ parameters that the driver is given. So all is exercised but NVVM, the driver an
 
 import contextlib
 import ctypes
+import ctypes.util
 import functools
 import inspect
 import re
@@ -35,6 +36,21 @@ define i32 @"__nv_isfinited"(double %x) {
   %result = zext i1 %is to i32
   ret i32 %result
 }
+define i32 @"__nv_isnand"(double %x) {
+  %is = fcmp uno double %x, 0.0
+  %result = zext i1 %is to i32
+  ret i32 %result
+}
+define i32 @"__nv_isinfd"(double %x) {
+  %size = call double @llvm.fabs.f64(double %x)
+  %is = fcmp oeq double %size, 0x7FF0000000000000
+  %result = zext i1 %is to i32
+  ret i32 %result
+}
+define double @"__nv_powi"(double %x, i32 %n) {
+  %result = call double @llvm.powi.f64.i32(double %x, i32 %n)
+  ret double %result
+}
 @"playout_thread" = global i32 0
 @"playout_block" = global i32 0
 @"playout_group" = global i32 0
@@ -51,12 +67,15 @@ def assemble_for_this_processor(lowered, capability):
     for text in lowered.modules:
         text = re.sub(r"^(target |!nvvm).*$", "", text, flags=re.MULTILINE)
         text = text.replace("llvm.nvvm.read.ptx.sreg.", "special.")
-        text = re.sub(r'@"__nv_(?!isfinited)(\w+)"', r'@"\1"', text)  # The C library's.
+        text = re.sub(r'@"__nv_(?!isfinited|isnand|isinfd|powi")(\w+)"', r'@"\1"', text)  # The C library's.
         whole.link_in(llvm.parse_assembly(text))
     kinds = [str(one.type) for one in whole.get_function(lowered.name).arguments]
     whole.link_in(llvm.parse_assembly(_caller(lowered.name, kinds)))
     whole.triple, whole.data_layout = machine.triple, str(machine.target_data)
     whole.verify()
+    outside = [one.name for one in whole.functions if one.is_declaration]
+    library = ctypes.CDLL(ctypes.util.find_library("m"))
+    assert [n for n in outside if not (n.startswith("llvm.") or hasattr(library, n))] == []
     code = machine.emit_object(whole)
     return binary.Binary(_ENTRY, code, len(kinds), 0, 0, lowered.inexact_functions)
 

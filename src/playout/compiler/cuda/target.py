@@ -145,7 +145,11 @@ def _claim_atomically(counter: np.ndarray, count: int) -> int:
     return cuda.atomic.add(counter, 0, count)
 
 
+_IN_BOTH = ("sqrt", "exp", "floor", "ceil", "trunc", "isfinite", "isinf")
 _SUBSTITUTES = (
     (claim, _claim_atomically),
     *((one, _giving_integers(one)) for one in (math.floor, math.ceil, math.trunc)),
+    # It has few of NumPy's functions. Rules can use these on single numbers only.
+    *((getattr(np, name), getattr(math, name)) for name in _IN_BOTH),
+    (np.abs, abs),
 )
