@@ -4,13 +4,19 @@ READY := .venv/.ready
 # The tests that start Ray are skipped where this does not work.
 NO_ROUTE = $(shell .ci/no-route true 2> /dev/null && echo .ci/no-route)
 
-.PHONY: train test lint wheel-test bench
+.PHONY: train test test-kernels gpu lint wheel-test bench
 
 train: $(READY)
 	$(BIN)/playout train minirts $(FLAGS)
 
 test: $(READY)
 	$(NO_ROUTE) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(FLAGS)
+
+test-kernels: $(READY)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m kernels tests/gpu $(FLAGS)
+
+gpu: $(READY)
+	$(BIN)/playout gpu $(FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

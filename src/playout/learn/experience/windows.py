@@ -51,8 +51,10 @@ class Windows(Experience):
         actor_size = streams if streams < _WORTH_TWO_COHORTS else math.ceil(streams / 2)
         saving = self.config.saving
         may_lag = not (self._league or saving.keeps_replays or saving.save_sgf)
-        place = self.config.machine.place(game, options.num_games, may_lag=may_lag)
-        actor_size = streams if place["lockstep"] else actor_size
+        place: dict[str, Any] = {}
+        if self.config.remote.ray is None:
+            place = self.config.machine.place(game, options.num_games, may_lag=may_lag)
+        actor_size = streams if place.get("lockstep") else actor_size
         seen = [*extras.policy_inputs, *(LIFE_INPUTS if game.facts.populations else ())]
         replies = ["a", "pi", "V", "rv", *extras.stored_replies]
         self._player, name = learners[0], None if self._league is None else learners[0].name
