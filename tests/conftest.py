@@ -22,9 +22,10 @@ def cli(capsys):
 
 
 @pytest.fixture
-def gpu(monkeypatch):
+def gpu(monkeypatch, request):
     """With this, `games_on="cuda"` works on the device "cpu"; see gpu_stand_ins."""
     pytest.importorskip("numba_cuda", reason="needs the extra cuda")
     import gpu_stand_ins
 
-    return gpu_stand_ins.install(monkeypatch)
+    is_thorough = request.node.get_closest_marker("kernels") is not None
+    return gpu_stand_ins.install(monkeypatch, for_sm_90_too=is_thorough)

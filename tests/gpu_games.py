@@ -29,7 +29,11 @@ def start(state):
 @rule
 def step(state, config, scratch):
     state.marks[state.time % 4] += TABLE[playout.randint(state.rng, 0, len(TABLE) - 1)]
-    state.level = state.level * 0.7 + playout.uniform(state.rng, -3.0, 3.0)
+    state.level = (
+        np.sqrt(np.abs(state.level)) * 0.7
+        + np.floor(state.level) / 9
+        + playout.uniform(state.rng, -3.0, 3.0)
+    )
     for seat in range(2):
         if state.seats[seat].acted:
             action = state.seats[seat].action

@@ -8,6 +8,7 @@ parameters that the driver is given. So all is exercised but NVVM, the driver an
 import contextlib
 import ctypes
 import ctypes.util
+import dataclasses
 import functools
 import inspect
 import re
@@ -27,6 +28,7 @@ from playout.pools.cuda import driver, gpu
 
 CAPABILITY = (7, 5)
 """Kernels for the stand-in are cached apart from those for a real GPU of this kind."""
+_really_assemble, _path_of = binary.assemble, cache.path_of
 _ENTRY = "run_threads"
 _REGISTERS = {"tid.x": "%thread", "ntid.x": "%block", "ctaid.x": "%group"}
 _OWN_FUNCTIONS = """
@@ -67,7 +69,9 @@ def assemble_for_this_processor(lowered, capability):
     for text in lowered.modules:
         text = re.sub(r"^(target |!nvvm).*$", "", text, flags=re.MULTILINE)
         text = text.replace("llvm.nvvm.read.ptx.sreg.", "special.")
-        text = re.sub(r'@"__nv_(?!isfinited|isnand|isinfd|powi")(\w+)"', r'@"\1"', text)  # The C library's.
+        text = re.sub(
+            r'@"__nv_(?!isfinited|isnand|isinfd|powi")(\w+)"', r'@"\1"', text
+        )  # The C library's.
         whole.link_in(llvm.parse_assembly(text))
     kinds = [str(one.type) for one in whole.get_function(lowered.name).arguments]
     whole.link_in(llvm.parse_assembly(_caller(lowered.name, kinds)))
@@ -167,21 +171,29 @@ class StandIn(gpu.Gpu):
 
 
 @functools.cache
-def _one_of_each():
+def _one_of_each(for_sm_90_too):
     return StandIn(), Driver()
 
 
-def install(monkeypatch):
+def _assemble_for_both(lowered, capability):
+    """Return this processor's code, with the facts of the code for an H100."""
+    real = _really_assemble(lowered, (9, 0))
+    ours = assemble_for_this_processor(lowered, capability)
+    assert real.cubin.startswith(b"\x7fELF") and real.name.encode() in real.cubin
+    return dataclasses.replace(real, name=ours.name, cubin=ours.cubin)
+
+
+def install(monkeypatch, *, for_sm_90_too=False):
     """Make `games_on="cuda"` work with `device="cpu"`. Return the device."""
-    device, fake = _one_of_each()
-    path_of = cache.path_of
+    device, fake = _one_of_each(for_sm_90_too)
+    assemble = _assemble_for_both if for_sm_90_too else assemble_for_this_processor
 
     def own_path(key, settings):
         is_ours = CAPABILITY in settings
-        return path_of(key, (*settings, _source()) if is_ours else settings)
+        return _path_of(key, (*settings, for_sm_90_too, _source()) if is_ours else settings)
 
     monkeypatch.setattr(cache, "path_of", own_path)
-    monkeypatch.setattr(binary, "assemble", assemble_for_this_processor)
+    monkeypatch.setattr(binary, "assemble", assemble)
     monkeypatch.setattr(driver, "driver", fake)
     monkeypatch.setattr(gpu, "open_gpu", lambda name: device)
     return device

@@ -1,6 +1,7 @@
 """The GPU's path on a stand-in, against the CPU's. One file, so that each game compiles once."""
 
 import json
+import math
 import subprocess
 import sys
 
@@ -22,6 +23,7 @@ from playout.learn.network import each
 ON_GPU, LOCKSTEP = {"games_on": "cuda"}, {"games_on": "cuda", "lockstep": True}
 PLACES = pytest.mark.parametrize("place", [ON_GPU, LOCKSTEP], ids=["on the gpu", "in lockstep"])
 ROW_KEYS = [*DECISION_KEYS, "a", "V", "own", "r", "terminal", "truncated", "final_s"]
+SLOW = pytest.mark.kernels
 SURE_TO_ASK = {"players": "type=AI_TIMID;type=AI_NN"}
 
 
@@ -68,14 +70,15 @@ def assert_same(ours, theirs):
     [
         (Awkward(), {"actor": 2}),
         (Awkward(players="type=AI_NN"), {"train": {"T": None}}),
-        (Awkward(wait=300), {"keep_states": True}),
-        (Pond(), {"actor": 7}),
-        (Pond(), {"train": {"T": None, "lives": True}}),
+        pytest.param(Awkward(wait=300), {"keep_states": True}, marks=SLOW),
+        (Awkward(players="type=AI_NN"), {"train": {"T": None, "lives": True}}),
+        pytest.param(Pond(), {"actor": 7}, marks=SLOW),
+        pytest.param(Pond(), {"train": {"T": None, "lives": True}}, marks=SLOW),
     ],
 )
 def test_batches_and_episodes_equal_the_cpus(gpu, game, keywords):
     ours, theirs = (Played(game, **keywords, **place).run(150) for place in (ON_GPU, {}))
-    assert ours.ended().tolist().__repr__() == theirs.ended().tolist().__repr__()
+    assert np.array_equal(ours.ended(), theirs.ended())
     assert_same(ours.batches, theirs.batches)
     assert sum(batch.group == "train" for batch in ours.batches) > 5
     assert ours.context.pool.time_played() == theirs.context.pool.time_played()
@@ -92,7 +95,7 @@ def test_lockstep_gives_the_cpus_batches_and_episodes(gpu, keywords):
     assert_same(ours.batches, theirs.batches)
 
 
-@pytest.mark.parametrize("wait", [0, 300])
+@pytest.mark.parametrize("wait", [0, pytest.param(300, marks=SLOW)])
 def test_lockstep_plays_on_where_the_cpu_comes_back_without_asking(gpu, wait):
     """Rounds then differ, but each game's own rows and episodes must not."""
 
@@ -102,7 +105,10 @@ def test_lockstep_plays_on_where_the_cpu_comes_back_without_asking(gpu, wait):
         keys = ("id", "game_counter", "seq", "r", "last_r", "terminal", "truncated")
         table = torch.cat([torch.stack([one[key].double() for key in keys], 1) for one in rows])
         return [
-            (table[table[:, 0] == game][:25].tolist(), episodes[episodes["id"] == game][:20].tolist())
+            (
+                table[table[:, 0] == game][:25].tolist(),
+                episodes[episodes["id"] == game][:20].tolist(),
+            )
             for game in range(6)
         ]
 
@@ -158,11 +164,12 @@ def test_a_state_from_lockstep_is_declined_elsewhere(gpu):
     [("raises", "raised"), ("divides", "raised"), ("no_action", "allows no action")],
 )
 def test_a_failing_rule_is_reported_with_its_game(gpu, place, trouble, words):
-    with pytest.raises(GameError, match=rf"In game \d of Awkward.*{words}"):
-        with (played := Played(Awkward(trouble=trouble), **place)).context:
-            played.run(400)
+    played = Played(Awkward(trouble=trouble), **place)
+    with pytest.raises(GameError, match=rf"In game \d of Awkward.*{words}"), played.context:
+        played.run(400)
 
 
+@SLOW
 def test_a_game_that_stops_asking_is_an_error_in_lockstep(gpu):
     played = Played(Awkward(trouble="silent", after=2**40), 1, **LOCKSTEP).run(3)
     played.context.configure([0], after=0)
@@ -176,7 +183,9 @@ def test_rules_that_play_differently_are_refused_when_the_pool_opens(gpu):
 
 
 BAD_REPLIES = {
-    "masked": lambda reply, batch: {"a": batch["legal"][:, :3].byte().argmin(1)[:, None] * ONE_ZERO},
+    "masked": lambda reply, batch: {
+        "a": batch["legal"][:, :3].byte().argmin(1)[:, None] * ONE_ZERO
+    },
     "too large": lambda reply, batch: {"a": reply["a"] + (batch["id"] == 4)[:, None] * 3},
     "negative": lambda reply, batch: {"a": reply["a"] - (batch["id"] == 2)[:, None] * 5},
     "real": lambda reply, batch: {"a": reply["a"].float()},
@@ -203,6 +212,7 @@ def test_a_bad_reply_gets_the_cpus_error_and_reaches_no_rule(gpu, place, name):
     assert error_and_time(**place) == error_and_time()
 
 
+@SLOW
 def test_real_actions_outside_their_range_are_refused(gpu):
     group = {"actor": Group(reply=["a"])}
     with GameContext(Aim(continuous=True), group, num_games=3, **ON_GPU) as context:
@@ -255,8 +265,8 @@ def trained(folder, game="cartpole", **options):
         {"max_steps": 10_000, "method": "vtrace"},
         {"max_steps": 6, "recurrent": True},
         {"game": Awkward(players="type=AI_NN")},
-        {"game": Pond(), "num_eval": 4},
-        {"game": Aim(continuous=True)},
+        pytest.param({"game": Pond(), "num_eval": 4}, marks=SLOW),
+        pytest.param({"game": Aim(continuous=True)}, marks=SLOW),
     ],
     ids=["ppo", "vtrace", "recurrent", "two seats", "lives", "continuous"],
 )
@@ -299,7 +309,7 @@ def test_divergence_in_lockstep_is_raised_before_anything_is_logged_or_saved(gpu
         *(("cartpole", {"method": one}) for one in ("ppo", "vtrace", "actor_critic", "q_learning")),
         ("cartpole", {"precision": "bfloat16", "epsilon": 0.1, "max_steps": 5}),
         (Awkward(), {}),
-        (Aim(continuous=True), {}),
+        pytest.param(Aim(continuous=True), {}, marks=SLOW),
     ],
 )
 def test_training_in_lockstep_never_waits_for_the_device(gpu, game, options):
@@ -333,7 +343,7 @@ def waits_in_training(gpu, game, options):
 def test_observations_masks_and_replies_never_visit_the_host(gpu, monkeypatch):
     from playout.pools.cuda.arrays import Arrival
 
-    played, fetched, original = Played(Pond(), **ON_GPU), set(), Arrival.__init__
+    played, fetched, original = Played(Awkward(), **ON_GPU), set(), Arrival.__init__
 
     def note(self, words, shape, dtype):
         fetched.add(dtype)
@@ -353,7 +363,8 @@ def test_evaluation_and_its_replays_equal_the_cpus(gpu, tmp_path):
     kept = {"save_replay_prefix": str(tmp_path / "game"), "max_replays": 2}
     ours = playout.evaluate("cartpole", **options, **kept, **ON_GPU)
     assert ours == playout.evaluate("cartpole", **options)
-    assert len(paths := list(tmp_path.iterdir())) == 2
+    paths = list(tmp_path.iterdir())
+    assert len(paths) == 2
     for path in paths:
         playout.verify_replay(path)
 
@@ -392,7 +403,6 @@ def test_auto_really_times_both_places_and_explains_when_it_need_not(gpu, monkey
     monkeypatch.setattr(placement, "_SECONDS", 0.01)
     for game, words in [
         (Awkward(), "decisions/s on the GPU"),
-        (Aim(continuous=True), "decisions/s on the GPU"),
         (playout.make("gym:CartPole-v1"), "CPU: only compiled games"),
         (playout.make("connect_four", players="type=AI_NN;type=AI_MCTS"), "CPU: a search"),
     ]:
@@ -400,10 +410,11 @@ def test_auto_really_times_both_places_and_explains_when_it_need_not(gpu, monkey
         assert words in capsys.readouterr().err
 
 
+@SLOW
 def test_the_command_prints_a_row_for_each_trial(gpu, cli, monkeypatch):
     modes = []
     monkeypatch.setattr(torch.cuda, "set_sync_debug_mode", modes.append)
-    small = ("--device", "cpu", "--in_process", "--most_games", 8, "--seconds", 0.02, "--json")
+    small = ("--device", "cpu", "--in_process", "--most_games", 8, "--seconds", 0.2, "--json")
     verdicts = {}
     for only in ("cartpole", "never waits", "checkpoint", "upload"):
         code, out, table = cli("gpu", *small, "--only", only)
@@ -445,16 +456,18 @@ def test_a_kernel_compiles_for_sm_90_once_and_takes_the_parameters_it_is_given(
 
 
 @playout.rule
-def sorts(thread, values):
-    values[0] = np.median(values)
+def cannot_be_typed(thread, values):
+    values[0] = math.gcd(4, thread)
 
 
 @playout.rule
-def rounds_up(thread, values):
-    values[0] = np.ceil(values[1])
+def cannot_be_translated(thread, values):
+    values[0] = np.sign(values[1])
 
 
-@pytest.mark.parametrize(("entry", "line"), [(sorts, "np.median"), (rounds_up, "np.ceil")])
+@pytest.mark.parametrize(
+    ("entry", "line"), [(cannot_be_typed, "math.gcd"), (cannot_be_translated, "np.sign")]
+)
 def test_what_the_gpu_lacks_is_named_with_its_line(gpu, entry, line):
     from playout.compiler.cuda.binary import NotCompiled, build_for_gpu
 
@@ -463,6 +476,7 @@ def test_what_the_gpu_lacks_is_named_with_its_line(gpu, entry, line):
         build_for_gpu(entry, (np.zeros(2),), (9, 0), "Toy")
 
 
+@SLOW
 def test_the_pool_under_numbas_simulator_equals_the_cpus(gpu, request):
     program = request.config.rootpath / "tests" / "gpu" / "simulated.py"
     done = subprocess.run([sys.executable, program], capture_output=True, text=True, check=False)

@@ -114,7 +114,8 @@ class GameContext:
         on_gpu = checked("games_on", games_on, Literal["cpu", "cuda"]) == "cuda"
         if on_gpu and use_numpy:
             raise PlayoutError(
-                "games_on='cuda' and NumPy batches, as in self-play, do not go together."
+                "games_on='cuda' and NumPy batches, which self-play and remote actors use, do not "
+                "go together."
             )
         if lockstep and (not on_gpu or cohorts not in (None, 1)):
             raise PlayoutError("lockstep needs games_on='cuda', and one cohort.")

@@ -27,6 +27,7 @@ _ASKED, _CLOSED = "_asked", "_closed"  # A slot's record when its row opens, and
 
 class Lockstep(Schedule):
     pool: CudaPool
+    alarms: Alarms
 
     def __init__(self, pool: CudaPool, routes: Mapping[str, Route], stats: Stats) -> None:
         self.alarms, self._routes, self._has_looked = Alarms(), routes, False
@@ -146,7 +147,8 @@ class LockstepCollector:
             shape = (*leading, *column.shape[1:])
             return DeviceArray(column.gpu, words.flatten(0, 1), shape, column.dtype)
 
-        closed, arrays = part(_CLOSED), {}
+        closed = part(_CLOSED)
+        arrays: dict[str, Any] = {}
         valid = np.broadcast_to(np.arange(self._length)[:, None] < filled, (self._length, size))
         for key in dict.fromkeys((*group.input, *[VALID] * padded)):
             if key == VALID:

@@ -100,7 +100,7 @@ def last_place(error: Exception) -> str:
     """Return the line of a rule that Numba was working on, which its frames know."""
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
     steps = (frame.f_locals.get("constraint", frame.f_locals.get("inst")) for frame in frames)
-    places = [step.loc for step in steps if hasattr(step, "loc")]
+    places = [step.loc for step in steps if step and hasattr(step, "loc")]
     place = [one for one in places if "numba" not in Path(one.filename).parts][-1]
     source = linecache.getline(place.filename, place.line).strip()
     return f"{place.filename}, line {place.line}: `{source}`"

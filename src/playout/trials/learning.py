@@ -20,14 +20,14 @@ from playout.learn.policy import Policy, load_policy
 from playout.learn.recipes import recipe
 from playout.learn.sampler import MaskedSampler
 from playout.learn.training import train
-from playout.trials.trial import Outcome, TrialOptions
+from playout.trials.trial import NOT_RUN, Outcome, TrialOptions
 
 _BFLOAT16_ERROR = 0.05
 _PPO_TARGET, _WIN_TARGET = 30e6, 0.7
 
 
 def never_waits(options: TrialOptions) -> Outcome:
-    settings = _settings("cartpole", "mlp", options) | {"num_games": options.games(1024)}
+    settings = _settings("cartpole", "mlp", options, num_games=options.games(1024))
     choices = {"model": settings.pop("model"), "device": options.device}
     config = draft("cartpole", choices).complete(settings)
     experience = experience_of(config.parts["method"])(config)
@@ -47,7 +47,7 @@ def never_waits(options: TrialOptions) -> Outcome:
 
 def checkpoint_opens_on_a_cpu(options: TrialOptions) -> Outcome:
     games = options.games(256)
-    settings = _settings("cartpole", "mlp", options) | {"num_games": games, "num_eval": 0}
+    settings = _settings("cartpole", "mlp", options, num_games=games)
     s = torch.rand(64, 4, generator=torch.Generator().manual_seed(options.seed)) - 0.5
     batch = {"s": s / 5, "legal": torch.ones(64, 2, dtype=torch.bool)}
     with tempfile.TemporaryDirectory() as folder:
@@ -61,11 +61,13 @@ def checkpoint_opens_on_a_cpu(options: TrialOptions) -> Outcome:
 
 
 def ppo_speed(options: TrialOptions) -> Outcome:
-    settings = _settings("cartpole", "mlp", options) | {"num_eval": 0}
+    settings = _settings("cartpole", "mlp", options)
     with tempfile.TemporaryDirectory() as folder:
         run = train("cartpole", out=folder, minutes=options.seconds / 12, quiet=True, **settings)
         rows = [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
         weights = sum(one.numel() for one in load_policy(run).network.parameters())
+    if not rows:
+        return Outcome(NOT_RUN, "no update was made in the time; raise --seconds")
     # The first row has the warm-up.
     start = rows[0] if len(rows) > 1 else {"steps": 0, "seconds": 0.0}
     rate = (rows[-1]["steps"] - start["steps"]) / (rows[-1]["seconds"] - start["seconds"])
@@ -75,7 +77,7 @@ def ppo_speed(options: TrialOptions) -> Outcome:
 
 
 def minirts_is_learned(options: TrialOptions) -> Outcome:
-    settings = _settings("minirts", "elf", options) | {"num_eval": options.games(4096)}
+    settings = _settings("minirts", "elf", options, num_eval=options.games(4096))
     with tempfile.TemporaryDirectory() as folder:
         run = train("minirts", out=folder, minutes=options.seconds / 1.5, quiet=True, **settings)
     assert run.evaluation is not None
@@ -113,10 +115,10 @@ def leaves(options: TrialOptions, *, is_timed: bool) -> Outcome:
         return Outcome.of_rate(rate, f"leaves/s in batches of {counters.rows // counters.batches}")
 
 
-def _settings(game: str, model: str, options: TrialOptions) -> dict[str, Any]:
+def _settings(game: str, model: str, options: TrialOptions, **changes: int) -> dict[str, Any]:
     usual = recipe({"game": game, "model": model, "method": "ppo", "device": "cuda"})
-    sizes = {"num_games": options.games(usual["num_games"]), "seed": options.seed}
-    return sizes | {"model": model, "device": options.device, "games_on": "cuda"}
+    sizes = {"num_games": options.games(usual["num_games"]), "num_eval": 0, "seed": options.seed}
+    return {"model": model, "device": options.device, "games_on": "cuda", **sizes, **changes}
 
 
 def _gap(one: dict[str, torch.Tensor], other: dict[str, torch.Tensor]) -> float:

@@ -69,7 +69,10 @@ _BY_RUN: list[tuple[dict[str, str], dict[str, Any]]] = [
         {"game": "connect_four", "method": "alphazero"},
         {"num_games": 4096, "batchsize": 512, "minibatch": 2048, "width": 512},
     ),
-    ({"method": "imitation"}, {"num_games": 2048, "channels": 128, "blocks": 10, "lr": 1e-3}),
+    (
+        {"game": "go", "method": "imitation", "model": "resnet"},
+        {"num_games": 2048, "minibatch": 1024, "channels": 128, "blocks": 10, "lr": 1e-3},
+    ),
 ]
 
 RECIPES = [(conditions | {"device": "cuda"}, options) for conditions, options in _BY_RUN]

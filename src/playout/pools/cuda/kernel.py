@@ -42,7 +42,7 @@ def make_thread(run: Rule, seats: int) -> Rule:
 
     @rule(inline=True)
     def send_episodes(t: Tables, post: Post, game: np.uint64, round: int) -> None:
-        count = np.int64(t.ledgers[game].logged)
+        count = int(t.ledgers[game].logged)
         first = claim(post.posted, count) if count else 0
         for index in range(min(count, len(post.outbox) - first)):
             letter = post.outbox[first + index]

@@ -76,8 +76,8 @@ def _advance(pool: CompiledPool, games: Indices, *, until_asked: bool) -> np.nda
         pool.send(games)
         parts.append(pool.episodes(pool.receive()))
         closed |= rows["closes"]
-        has_asked = rows["asks"].reshape(pool.seats, -1).any(0)
-        games = games[~has_asked[games]] if until_asked else games[:0]
+        asks = rows["asks"].reshape(pool.seats, -1)[:, games]
+        games = games[~asks.any(0)] if until_asked else games[:0]
     rows["closes"] = closed
     episodes = np.concatenate(parts)
     return episodes[episodes["id"].argsort(kind="stable")]

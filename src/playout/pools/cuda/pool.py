@@ -73,7 +73,7 @@ class CudaPool(CompiledPool):
         for sheet in sheets:
             _check_aligned(sheet.s.dtype, self._title)
             sheet.s, sheet.final_s, sheet.legal = map(zeros, (sheet.s, sheet.final_s, sheet.legal))
-            sheet.legal.tensor.fill_(True)  # type: ignore[attr-defined]
+            sheet.legal.tensor.fill_(True)
             sheet.replies["a"] = zeros(sheet.replies["a"])
         self.tables = host._replace(
             states=zeros(host.states),

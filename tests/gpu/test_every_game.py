@@ -1,0 +1,81 @@
+"""Each game's kernel compiles and links for an H100, and on the stand-in plays as on the CPU."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from playout.games.registry import GAMES
+from playout.trials.catalogue import TRIALS
+from playout.trials.games import equals_the_cpu
+from playout.trials.trial import TrialOptions
+
+pytestmark = pytest.mark.kernels
+
+PIG = f"{Path(__file__).parents[2] / 'examples' / 'my_game.py'}:Pig"
+SMALL = ("--device", "cpu", "--in_process", "--seconds", 0.05, "--json")
+EQUAL = "equals the CPU: "
+VARIANTS = {
+    "minirts, commands and frames": (
+        "minirts",
+        {"max_unit_cmd": 2, "num_frames_in_state": 2, "shuffle_player": True},
+    ),
+    "capture_flag, planes": ("capture_flag", {"observation": "planes"}),
+    "tower_defense, planes": ("tower_defense", {"observation": "planes"}),
+    "mmo, skills": ("mmo", {"ruleset": "skills", "cap": 16, "populations": 2}),
+    "go, other planes": (
+        "go",
+        {"size": 9, "players": "type=AI_NN,observation=tactics;type=AI_NN,observation=darkforest"},
+    ),
+    "connect_four, threats": ("connect_four", {"observation": "threats"}),
+    "the example": (PIG, {}),
+}
+# The trials that share each kernel, and the verdicts that they can have on a few slow games.
+FOLLOWERS = {
+    "minirts": {"engine: minirts": "missed"},
+    "minirts, planes": {"PPO: minirts, ELF's network": "missed"},
+    "mmo": {"engine: mmo": "missed"},
+    "go 9x9": {
+        "engine: go 9x9, planes": "missed",
+        "search leaves equal the CPU's": "ok",
+        "search: go 9x9": "measured",
+    },
+    "connect_four": {"windows equal the CPU's": "ok"},
+}
+OF_THE_COMMAND = [trial.name.removeprefix(EQUAL) for trial in TRIALS if EQUAL in trial.name]
+
+
+@pytest.fixture
+def trial(gpu, cli, monkeypatch):
+    def run(name, most_games=4):
+        monkeypatch.setattr("playout.cli.gpu.TRIALS", [one for one in TRIALS if one.name == name])
+        return json.loads(cli("gpu", *SMALL, "--most_games", most_games)[1])["trials"][name]
+
+    return run
+
+
+def assert_compiled_and_equal(verdict, result, name):
+    assert verdict == "ok", result
+    assert 0 < int(re.findall(r"(\d+) registers", result)[0]) <= 255
+    assert ("to the bit" in result) == (name not in ("cartpole", "go, other planes")), result
+
+
+def test_the_command_covers_every_game():
+    assert {re.split("[ ,]", name)[0] for name in OF_THE_COMMAND} == set(GAMES)
+
+
+@pytest.mark.parametrize("name", OF_THE_COMMAND)
+def test_a_game_compiles_equals_the_cpu_and_goes_through_its_trials(trial, name):
+    assert_compiled_and_equal(*trial(EQUAL + name).values(), name)
+    for follower, verdict in FOLLOWERS.get(name, {}).items():
+        assert (row := trial(follower))["verdict"] == verdict, row
+    if name == "tower_defense":
+        assert trial("ELF's figures: tower_defense", 1000)["verdict"] == "ok"
+        assert trial("ELF's figures: tower_defense", 1)["verdict"] == "FAILED"
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_a_variant_compiles_and_equals_the_cpu(gpu, name):
+    options = TrialOptions(device="cpu", most_games=4)
+    assert_compiled_and_equal(*equals_the_cpu(*VARIANTS[name], options), name)
