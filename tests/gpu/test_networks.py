@@ -20,11 +20,15 @@ from playout.learn.config import draft
 from playout.learn.distributions import Categorical
 from playout.learn.machine import Machine
 from playout.learn.match import Saving, _group
+from playout.learn.methods.actor_critic import ActorCritic
+from playout.learn.methods.ppo import PPO
+from playout.learn.methods.vtrace import VTrace
 from playout.learn.models.elf import ElfNet
 from playout.learn.models.mlp import MLP
 from playout.learn.models.resnet import ResNet
 from playout.learn.network import Network
 from playout.learn.recipes import gpu as gpu_recipes
+from playout.learn.sampler import MaskedSampler
 from playout.pools.cuda import transfer
 from playout.trials.running import run_trials
 from playout.trials.trial import Outcome, Trial, TrialOptions
@@ -242,3 +246,25 @@ def test_a_trial_that_raises_crashes_or_hangs_costs_only_its_own_row(tmp_path, m
     assert rows["fine"] == Outcome("ok", "7") and "on purpose" in rows["raises"].result
     assert rows["crashes"] == Outcome("FAILED", "its process ended with code 9")
     assert rows["hangs"].verdict == rows["late"].verdict == "NOT RUN"
+
+
+@pytest.mark.parametrize("model", [MLP, ElfNet, ResNet])
+@pytest.mark.parametrize("method", [PPO(), ActorCritic(), VTrace()], ids=lambda m: type(m).__name__)
+def test_acting_and_learning_need_no_value_and_no_tensor_of_the_host(model, method):
+    """Tensors on `meta` have no values to read, and do not mix with the CPU's."""
+    network = Network(model(PLANES, model.Options(precision="float32")), PLANES).to("meta")
+    with torch.device("meta"):
+        s, flags = torch.zeros(4, 6, 3, 8, 8), torch.zeros(4, 6, dtype=torch.bool)
+        batch = {"s": s, "final_s": s, "terminal": flags, "truncated": flags, "r": flags.float()}
+        batch["legal"] = torch.ones(4, 6, 5, dtype=torch.bool)
+    with Alarms().deferring():
+        with torch.no_grad():
+            policy, batch["V"] = network(s, batch["legal"])
+            batch["a"], batch["pi"] = MaskedSampler(epsilon=0.1).sample(
+                policy, batch["legal"], None
+            )
+        terms = next(iter(method.losses(network, batch, None)))
+        terms["loss"].backward()
+    assert all(term.is_meta for term in terms.values())
+    with pytest.raises(RuntimeError, match="meta"):
+        next(iter(method.losses(network, batch, None)))  # Outside lockstep it asks for a value.

@@ -248,7 +248,8 @@ def open_pool(game: Game, options: PoolOptions) -> Pool:
         if options.cluster is not None:
             raise PlayoutError("ray and games_on='cuda' do not go together.")
         if not (name := game.gpu_pool) or not game.facts.needs_actions:
-            raise PlayoutError(f"Only compiled games can run on a GPU, and {game.title} is not.")
+            what = game.title if game.facts.needs_actions else "a list of records"
+            raise PlayoutError(f"Only compiled games can run on a GPU, and {what} is not one.")
     if options.cluster is not None:
         name = _REMOTE_POOLS.get(name, "playout.pools.ray.hosted:HostedPool")
     return plugins.find("pool", name, {})(game, options)
