@@ -49,10 +49,6 @@ define i32 @"__nv_isinfd"(double %x) {
   %result = zext i1 %is to i32
   ret i32 %result
 }
-define double @"__nv_powi"(double %x, i32 %n) {
-  %result = call double @llvm.powi.f64.i32(double %x, i32 %n)
-  ret double %result
-}
 @"playout_thread" = global i32 0
 @"playout_block" = global i32 0
 @"playout_group" = global i32 0
@@ -70,7 +66,7 @@ def assemble_for_this_processor(lowered, capability):
         text = re.sub(r"^(target |!nvvm).*$", "", text, flags=re.MULTILINE)
         text = text.replace("llvm.nvvm.read.ptx.sreg.", "special.")
         text = re.sub(
-            r'@"__nv_(?!isfinited|isnand|isinfd|powi")(\w+)"', r'@"\1"', text
+            r'@"__nv_(?!isfinited|isnand|isinfd)(\w+)"', r'@"\1"', text
         )  # The C library's.
         whole.link_in(llvm.parse_assembly(text))
     kinds = [str(one.type) for one in whole.get_function(lowered.name).arguments]

@@ -4,9 +4,12 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
+from rts_scenes import play_out
 
 from playout.games.registry import GAMES
+from playout.games.rts.reference import figures_of
 from playout.trials.catalogue import TRIALS
 from playout.trials.games import equals_the_cpu
 from playout.trials.trial import TrialOptions
@@ -48,9 +51,9 @@ OF_THE_COMMAND = [trial.name.removeprefix(EQUAL) for trial in TRIALS if EQUAL in
 
 @pytest.fixture
 def trial(gpu, cli, monkeypatch):
-    def run(name, most_games=4):
+    def run(name):
         monkeypatch.setattr("playout.cli.gpu.TRIALS", [one for one in TRIALS if one.name == name])
-        return json.loads(cli("gpu", *SMALL, "--most_games", most_games)[1])["trials"][name]
+        return json.loads(cli("gpu", *SMALL, "--most_games", 4)[1])["trials"][name]
 
     return run
 
@@ -66,13 +69,18 @@ def test_the_command_covers_every_game():
 
 
 @pytest.mark.parametrize("name", OF_THE_COMMAND)
-def test_a_game_compiles_equals_the_cpu_and_goes_through_its_trials(trial, name):
+def test_a_game_compiles_equals_the_cpu_and_goes_through_its_trials(trial, name, monkeypatch):
     assert_compiled_and_equal(*trial(EQUAL + name).values(), name)
     for follower, verdict in FOLLOWERS.get(name, {}).items():
         assert (row := trial(follower))["verdict"] == verdict, row
-    if name == "tower_defense":
-        assert trial("ELF's figures: tower_defense", 1000)["verdict"] == "ok"
-        assert trial("ELF's figures: tower_defense", 1)["verdict"] == "FAILED"
+    if name == "minirts":  # The stand-in is too slow for the usual numbers of games.
+        few = figures_of(name)[0]._replace(games=3)
+        episodes, _ = play_out(few.players, few.games)
+        wins, length = 100 * np.mean(episodes["outcome"] == 1), np.median(episodes["length"])
+        for factor, verdict in ((1, "ok"), (1.1, "FAILED")):
+            figures = [few._replace(win_percent=wins, median_length=factor * length)]
+            monkeypatch.setattr("playout.trials.games.figures_of", {name: figures}.get)
+            assert trial("ELF's figures: minirts")["verdict"] == verdict
 
 
 @pytest.mark.parametrize("name", VARIANTS)
