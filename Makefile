@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: train test cluster-test lint wheel-test bench endurance
+.PHONY: train test cluster-test kernel-test gpu lint wheel-test bench endurance
 
 train: $(READY)
 	$(BIN)/playout train minirts $(FLAGS)
@@ -12,6 +12,12 @@ test: $(READY)
 
 cluster-test: $(READY)
 	.ci/no-route $(BIN)/pytest tests/cluster $(FLAGS)
+
+kernel-test: $(READY)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m kernels tests/gpu $(FLAGS)
+
+gpu: $(READY)
+	$(BIN)/playout gpu $(FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -19,3 +19,13 @@ def cli(capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def gpu(monkeypatch, request):
+    """With this, `games_on="cuda"` works on the device "cpu"; see gpu_stand_ins."""
+    pytest.importorskip("numba_cuda", reason="needs the extra cuda")
+    import gpu_stand_ins
+
+    is_thorough = request.node.get_closest_marker("kernels") is not None
+    return gpu_stand_ins.install(monkeypatch, for_sm_90_too=is_thorough)

@@ -1,13 +1,11 @@
 """Which slots belong to which group or agent."""
 
-import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from playout.batching.group import DECISION_KEYS, OUTCOME_KEYS, SERVICES, VALID, Group
-from playout.batching.replies import ReplyWriter
 from playout.common.errors import PlayoutError, unknown
 from playout.games.layout import Role
 from playout.games.players import AI_MCTS, AI_NN, AI_REDUCED_MCTS, Player, Service
@@ -36,10 +34,6 @@ class Route:
     is_role_open: bool = False
     """Its player has not been seated yet, and the first seat that it gets decides the role."""
     _players: np.ndarray | None = None
-
-    @functools.cached_property
-    def writer(self) -> ReplyWriter:
-        return ReplyWriter(self.pool.board, self.role, f"the group {self.name!r}")
 
     def players(self) -> np.ndarray:
         """Return, for each player of the pool, whether its rows come here."""

@@ -34,7 +34,7 @@ from playout.learn.remote.options import Remote
 from playout.search.options import defaults_in
 
 DEFAULT_MINUTES = 2.0
-TRAITS = ("env_kwargs", "list_file", "mcts_selection", "max_unit_cmd", "observation")
+TRAITS = ("device", "env_kwargs", "list_file", "mcts_selection", "max_unit_cmd", "observation")
 """Options that decide what the defaults of others are."""
 
 
@@ -195,6 +195,7 @@ def draft(
     names["records"] = "yes" if known.get("list_file") else "no"
     names["mcts_selection"] = known.get("mcts_selection", "gumbel")
     names["commands"] = "no" if str(known.get("max_unit_cmd", 0)) == "0" else "yes"
+    names["device"] = str(choices.get("device") or "cpu").partition(":")[0]
     names.setdefault("observation", known.get("observation", "features"))
     parts: dict[str, Part] = {}
     for kind in ("method", "model", "sampler"):  # Each may decide the usual choice of the next.
@@ -213,7 +214,7 @@ def draft(
     defaults |= inherited
     # The run may come from another machine, and decides neither what is written nor what is joined.
     defaults |= {"workers": None, "device": "cpu", _TREE_DUMP: "", **values_of(Saving())}
-    defaults |= values_of(Remote())
+    defaults |= values_of(Remote()) | {"games_on": "auto", "compile_model": False}
     if isinstance(game, Game):
         # The recipe's help stays, unless the game was made with some of its own.
         usual = defaults_of(game)

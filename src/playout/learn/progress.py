@@ -4,9 +4,10 @@ import math
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import torch
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
@@ -17,14 +18,29 @@ class Tally:
     """Running means by name. `totals` is all its state: a sum and a count for each."""
 
     def __init__(self) -> None:
-        self.totals: dict[str, list[float]] = {}
+        self._totals: dict[str, list[float]] = {}
+        self._unread: list[tuple[str, Any, float]] = []  # To read a GPU's tensor is to wait for it.
 
-    def add(self, name: str, total: float, count: float = 1) -> None:
-        entry = self.totals.setdefault(name, [0.0, 0])
+    @property
+    def totals(self) -> dict[str, list[float]]:
+        unread, self._unread = self._unread, []
+        for name, total, count in unread:
+            self.add(name, float(total), count)
+        return self._totals
+
+    @totals.setter
+    def totals(self, totals: dict[str, list[float]]) -> None:
+        self._totals, self._unread = totals, []
+
+    def add(self, name: str, total: Any, count: float = 1) -> None:
+        if torch.is_tensor(total):
+            self._unread.append((name, total, count))
+            return
+        entry = self._totals.setdefault(name, [0.0, 0])
         entry[0] += float(total)
         entry[1] += count
 
-    def add_all(self, values: Mapping[str, float]) -> None:
+    def add_all(self, values: Mapping[str, Any]) -> None:
         for name, value in values.items():
             self.add(name, value)
 
