@@ -133,6 +133,32 @@ def test_the_games_are_dealt_again_when_the_fleet_has_doubled(cluster, monkeypat
     assert max(batch["lag"][:-1].max() for batch in run.trained) == 1
 
 
+def test_a_slow_learner_loses_no_worker_and_room_that_others_free_is_used(cluster):
+    import ray
+
+    other_work = ray.remote(num_cpus=1)(type("Other", (), {"start": lambda _: None})).remote()
+    ray.get(other_work.start.remote())
+    until(lambda: ray.available_resources().get("CPU") == 1)
+    with contextlib.closing(Watched(Counter(), timeout=2)) as run:
+        assert len(run.fleet.workers) == 1
+        ray.kill(other_work)
+        run.run_until(lambda: len(run.senders()) == 2)
+        run.update(1)
+        time.sleep(2.5)
+        run.update(3)
+        assert run.fleet.lost == 0
+
+
+def test_a_node_where_a_late_worker_cannot_start_is_left_out(cluster):
+    with contextlib.closing(Watched(Counter())) as run:
+        run.fleet._recipe = lambda worker: lambda: 1 / 0
+        kill(run.fleet.ready[0])
+        with pytest.warns(UserWarning, match="(?s)ZeroDivisionError.* is left out"):
+            run.run_until(lambda: run.fleet._refused_nodes)
+        run.update(3)
+        assert len(run.fleet.ready) == 1
+
+
 def test_a_killed_learner_resumes_and_a_stored_run_joins_no_cluster_by_itself(cluster, tmp_path):
     flags = ["cartpole", "--out", tmp_path, "--num_eval", "0", "--torch_threads", "1"]
     command = [sys.executable, "-m", "playout", "train", *flags, "--ray", cluster.address]

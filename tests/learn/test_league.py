@@ -53,14 +53,14 @@ def test_it_learns_to_beat_a_frozen_checkpoint_which_stays_as_it_was(rival, tmp_
 
 
 def test_opponents_are_met_by_their_weights_from_both_seats(rival, tmp_path, monkeypatch):
-    seen, count = [], League._count
+    seen, count = [], League.count
 
     def spy(league, episodes):
         names = np.array([player.name for player in league._context.players])
         seen.extend(zip(names[episodes["player"]], episodes["seat"], strict=True))
         count(league, episodes)
 
-    monkeypatch.setattr(League, "_count", spy)
+    monkeypatch.setattr(League, "count", spy)
     league = (
         f"type=AI_RANDOM,weight=3;type=AI_NN,load={rival.path};type=AI_RANDOM,name=never,weight=0"
     )

@@ -1,5 +1,6 @@
 """The parts of remote training that need no cluster."""
 
+import copy
 import math
 import pickle
 
@@ -25,6 +26,7 @@ from playout import Batch, Group
 from playout.learn.methods.ppo import PPO
 from playout.learn.remote.dealer import Dealer
 from playout.learn.remote.inbox import Inbox
+from playout.learn.remote.learners import _divided
 from playout.learn.remote.parcels import packed, unpacked
 
 KEYS = ["s", "a", "r", "terminal", "truncated", "final_s"]
@@ -60,6 +62,41 @@ def test_ppo_learns_late_windows_from_the_sums_of_vtrace(kind, recurrent):
     squares = [correction(*place) ** 2 for place in trained_rows()]
     assert terms["value_loss"] == pytest.approx(np.mean(squares), rel=1e-4)
     assert terms["kl"] == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("kind", ACTIONS)
+def test_ppo_learns_a_window_without_lag_as_it_does_on_one_machine(kind):
+    network = random_network(ACTIONS[kind], recurrent=False)
+    window = random_window(network)
+    with torch.no_grad():
+        policy, window["V"] = network(window["s"], window["legal"])
+    window["pi"] = policy.pi
+
+    def slopes(batch):
+        own = copy.deepcopy(network)
+        method = PPO(discount=0.9, gae_lambda=0.5, epochs=1, minibatch=10_000)
+        loss = next(method.losses(own, batch, torch.Generator()))["loss"]
+        return torch.autograd.grad(loss, list(own.parameters()))
+
+    torch.testing.assert_close(slopes(window | {"lag": 0 * window["r"]}), slopes(window))
+
+
+@pytest.mark.parametrize(("windows", "learners"), [(512, 3), (100, 7), (64, 2)])
+def test_each_learner_takes_as_many_steps_as_one_alone(windows, learners):
+    for rank in range(learners):
+        own = len(range(rank, windows, learners))
+        minibatch = _divided(PPO(minibatch=1024), own, windows).minibatch
+        assert math.ceil(32 * own / minibatch) == math.ceil(32 * windows / 1024)
+
+
+def test_lives_of_several_workers_are_padded_into_one_batch():
+    inbox = Inbox(3, 1)
+    for length in (2, 3):
+        valid = np.ones((length, 2), bool)
+        inbox.add(length, [Batch("train", 2, {"valid": valid, "r": length * valid})])
+    batch = inbox.take()
+    assert batch["r"].tolist() == [[2, 2, 3], [2, 2, 3], [0, 0, 3]] and len(inbox) == 1
+    assert batch["valid"].sum(0).tolist() == [2, 2, 3]
 
 
 @pytest.mark.parametrize(

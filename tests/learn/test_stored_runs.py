@@ -27,6 +27,15 @@ def test_an_option_that_is_newer_than_a_run_cannot_change_when_it_resumes(tmp_pa
         playout.train("cartpole", out=run, resume=True, past_versions=2)
 
 
+def test_an_earlier_run_tells_how_far_its_curriculum_has_come():
+    checkpoint = open_checkpoint(STORED[0])
+    rows = map(json.loads, (STORED[0] / "metrics.jsonl").read_text().splitlines())
+    games = checkpoint.config["options"]["training"]["num_games"]
+    assert checkpoint.episodes_per_game * games == pytest.approx(
+        sum(row["episodes"] for row in rows), abs=games
+    )
+
+
 KINDS = Path(__file__).parents[1] / "stored" / "kinds-1"
 VALUES = json.loads((KINDS / "values.json").read_text())  # From the release that wrote the runs.
 

@@ -189,6 +189,11 @@ class Game(Options, ABC):
         return None
 
     @property
+    def differs_by_id(self) -> bool:
+        """Whether a game's number can decide more than its chance."""
+        return False
+
+    @property
     def protocol(self) -> Mapping[str, Any]:
         """The values in force, where a preset fills in options. A run stores them."""
         return {}

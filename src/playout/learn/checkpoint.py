@@ -80,6 +80,13 @@ class Checkpoint:
     def extras(self) -> Extras:
         return create(Extras, self.config.get("extras", {}), "network")
 
+    @property
+    def episodes_per_game(self) -> float:
+        """Remote actors store no games, only this figure; runs of 0.3 store only their games."""
+        ledgers = self.arrays.get("context.games.ledgers")
+        counted = 0.0 if ledgers is None else float(ledgers["episodes"].mean())
+        return self.facts["progress"].get("episodes_per_game", counted)
+
     def within(self, prefix: str) -> dict[str, Tensor]:
         return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
 

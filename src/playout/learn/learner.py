@@ -41,7 +41,7 @@ class Learner:
         torch.manual_seed(derive_seed(options.seed, _WEIGHTS))
         self.method = parts["method"].instance(sections["method"])
         self._needs = needs_of(self.method)
-        _check_method(self.method, config, params)
+        check_method(self.method, config, params)
         _check_model_fits(config, params, _COPIES_OF_WEIGHTS if device.type == "cpu" else 1)
         self.network = parts["model"].network(params, sections["model"], config.extras).to(device)
         self.averaged = copy.deepcopy(self.network).eval()
@@ -215,7 +215,7 @@ _COPIES_OF_WEIGHTS = 6  # Three networks, the gradients, and Adam's two moments.
 _COUNTERS = ("steps", "updates", "actor_version")
 
 
-def _check_method(method: Any, config: RunConfig, params: Params) -> None:
+def check_method(method: Any, config: RunConfig, params: Params) -> None:
     if hasattr(method, "check_run"):
         options = {k: v for one in config.sections.values() for k, v in values_of(one).items()}
         method.check_run(params, options | values_of(config.extras))

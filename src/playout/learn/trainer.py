@@ -49,8 +49,8 @@ class Trainer:
         self.seconds, self._logged = progress["seconds"], tuple(progress["logged"])
         self._tally.totals = progress["tally"]
         self._experience.load_state(within("experience.", checkpoint.arrays))
-        games, played = within("context.", checkpoint.arrays), progress.get("episodes_per_game", 0)
-        if not self._experience.resume_games(games, played):
+        games = within("context.", checkpoint.arrays)
+        if not self._experience.resume_games(games, checkpoint.episodes_per_game):
             self._display.say("The games in progress start over, as they cannot be restored.")
 
     def run(self, folder: RunFolder) -> int | None:

@@ -51,11 +51,11 @@ class Mailbox:
         deadline = time.monotonic() + seconds
         while not (requests := self._next_batch()):
             due = self._waiting[0].came_at + self._patience if self._waiting else deadline
-            if not self._waiting and time.monotonic() >= deadline:
+            if time.monotonic() >= deadline:
                 return None
             self._news.clear()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._news.wait(), due - time.monotonic())
+                await asyncio.wait_for(self._news.wait(), min(due, deadline) - time.monotonic())
         taken = set(map(id, requests))
         self._waiting = [request for request in self._waiting if id(request) not in taken]
         self._taken[ticket := next(self._tickets)] = requests

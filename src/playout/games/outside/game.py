@@ -73,6 +73,10 @@ class PythonGame(Game):
     def fixed_count(self) -> int | None:
         return len(self.sources) if len(self.sources) > 1 else None
 
+    @property
+    def differs_by_id(self) -> bool:
+        return self.fixed_count is not None or self.blueprint.is_simulator
+
     @functools.cached_property
     def blueprint(self) -> Blueprint:
         # Games are often copied with other players, and an environment can be slow to make.

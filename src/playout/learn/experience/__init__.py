@@ -42,7 +42,7 @@ class Experience(ABC):
     sections: ClassVar[Mapping[str, type]] = {}
     """Option classes that a run with this experience has as well."""
     batch_axis: ClassVar[int | None] = 0
-    """Where the batches of TRAIN can be joined and cut; None if they cannot."""
+    """Where the rows or windows of TRAIN lie side by side; None if it holds whole lives."""
     wants_tensors: ClassVar[bool] = True
     _learner: "Learner"
 

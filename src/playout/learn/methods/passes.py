@@ -38,7 +38,7 @@ def shuffled(
 ) -> Iterator[Any]:
     """Deal [T, B, ...] rows out at most `most` at a time: singly, or with memory as windows."""
     if network.extras.recurrent:
-        return shuffled_windows(rows, epochs, most // len(rows["a"]), generator)
+        return shuffled_windows(rows, epochs, max(most // len(rows["a"]), 1), generator)
     return _deal(each(rows, lambda part: part.flatten(0, 1)), 0, epochs, most, generator)
 
 

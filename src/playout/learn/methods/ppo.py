@@ -79,11 +79,12 @@ class PPO(Options):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Return today's log-probabilities, and V-trace's returns and advantages.
 
+        With current weights those are the usual lambda-returns and their advantages.
         The ratio is then clipped around the learner's policy, and not around an actor's older one.
         """
         log_prob, values = as_it_is_now(network, batch, self.minibatch)
         rho = (log_prob[:-1] - behaviour).exp().clamp(max=1.0)
-        targets, advantage = vtrace(
+        targets, _ = vtrace(
             batch["r"][:-1],
             values[:-1],
             next_values(network, batch, values),
@@ -92,7 +93,7 @@ class PPO(Options):
             trace=self.gae_lambda * rho,
             discount=self.discount,
         )
-        return log_prob[:-1], targets, advantage
+        return log_prob[:-1], targets, targets - values[:-1]
 
     def _loss(self, network: Network, rows: Mapping[str, Any]) -> Mapping[str, Tensor]:
         policy, value = network.unroll(rows)

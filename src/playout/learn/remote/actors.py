@@ -4,6 +4,7 @@ import contextlib
 import functools
 import math
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -29,6 +30,7 @@ from playout.pools.ray.fleet import Call, Fleet, Worker
 from playout.records.saving import SgfSaver
 
 _ROUNDS_OF_LAG = 8
+_SHARES = "shares_dealt"
 _LONGEST_WAIT = 0.25  # Seconds, after which the trainer gets to look at the clock and at Ctrl-C.
 
 
@@ -49,11 +51,11 @@ class RemoteActors:
         else:
             in_a_round *= options.num_games
             self._size = min(options.batchsize or in_a_round, in_a_round)
-        self._inbox = Inbox(self._size, home.batch_axis)
+        self._inbox = Inbox(self._size, 0 if home.batch_axis == 0 else WINDOW_AXIS)
         self._dealer = Dealer(
             options.num_games,
             len(self.context.game.seatings()),
-            games_differ=config.game.fixed_count is not None,
+            games_differ=config.game.differs_by_id,
         )
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(home.close)
@@ -130,10 +132,11 @@ class RemoteActors:
         return self._fleet.status({"playing": len(self._out), "waiting for the learner": idle})
 
     def state(self) -> dict[str, np.ndarray]:
-        return self._home.state()
+        return self._home.state() | {_SHARES: np.array([self._dealer.shares_dealt])}
 
     def load_state(self, state: Mapping[str, np.ndarray]) -> None:
         self._home.load_state(state)
+        self._dealer.shares_dealt = int(state[_SHARES][0]) if _SHARES in state else 0
 
     def games_state(self) -> dict[str, np.ndarray]:
         return {}
@@ -160,9 +163,8 @@ class RemoteActors:
 
     def _recipe(self, worker: Worker) -> Callable[[], Actor]:
         self._dealer.keep_only(self._fleet.workers)
-        share, size = self._dealer.share_for(worker), self._size
-        if self._home.batch_axis is not None:
-            size = math.ceil(size * len(share.games) / self._config.training.num_games)
+        share = self._dealer.share_for(worker)
+        size = math.ceil(self._size * len(share.games) / self._config.training.num_games)
         config = self._config.changed("training", seed=share.seed, batchsize=size)
         return functools.partial(Actor, config, share, registrations())
 
@@ -194,15 +196,17 @@ class RemoteActors:
         if not self._out:
             time.sleep(seconds)
             return
-        done, timeout = self._fleet.finished(list(self._out), seconds), self._config.machine.timeout
-        for call in done:
+        asked_at, timeout = time.perf_counter(), self._config.machine.timeout
+        for call in self._fleet.finished(list(self._out), seconds):
             worker, _ = self._out.pop(call)
-            with contextlib.suppress(WorkerLost):
+            try:
                 self._take(worker, self._fleet.result(worker, call, None))
+            except WorkerLost as loss:
+                _report(loss)
         for call, (worker, since) in list(self._out.items()):
-            if time.perf_counter() - since > timeout:
+            if asked_at - since > timeout:
                 del self._out[call]
-                self._fleet.drop_stuck(worker, timeout)
+                _report(self._fleet.drop_stuck(worker, timeout))
         self._dealer.keep_only(self._fleet.workers)
 
     def _take(self, worker: Worker, shipment: Shipment) -> None:
@@ -220,6 +224,10 @@ class RemoteActors:
         if self._convert is not None:
             batch = Batch(batch.group, batch.size, each(batch, self._convert))
         self._home.take_in(batch)
+
+
+def _report(loss: WorkerLost) -> None:
+    warnings.warn(f"{loss} Training goes on.", stacklevel=1)
 
 
 def _check(config: RunConfig, kind: type[Experience]) -> None:

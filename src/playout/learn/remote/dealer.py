@@ -1,6 +1,5 @@
 """Which of a run's games each remote actor plays, and from which seed."""
 
-import itertools
 import math
 import time
 from collections import Counter
@@ -32,9 +31,9 @@ class Dealer:
         self.most_parts = math.ceil(num_games / set_size)
         self.episodes_per_game = 0.0
         """A newcomer counts on from here, so that its curricula are where the others' are."""
-        self.lost_episodes = 0
+        self.lost_episodes = self.shares_dealt = 0
         self._held: dict[Hashable, tuple[int, range]] = {}
-        self._parts, self._seed, self._shares = 1, 0, itertools.count()
+        self._parts, self._seed = 1, 0
         self._fitted_at = 0.0
 
     def deal(self, parts: int, seed: int, updates: int) -> None:
@@ -51,7 +50,8 @@ class Dealer:
         first, end = (n * self.most_parts // self._parts * self._set_size for n in (part, part + 1))
         games = range(first, min(end, self._num_games))
         self._held[worker] = part, games
-        seed = derive_seed(self._seed, next(self._shares))
+        seed = derive_seed(self._seed, self.shares_dealt)
+        self.shares_dealt += 1
         return Share(games, seed, round(self.episodes_per_game))
 
     def keep_only(self, workers: Sequence[Hashable]) -> None:

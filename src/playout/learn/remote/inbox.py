@@ -20,11 +20,11 @@ class Inbox:
     """Cuts what arrives into batches of `size`, first come first served.
 
     Args:
-        axis: where windows or rows lie side by side. With None, batches stay as they came.
+        axis: where rows, windows or lives lie side by side.
     """
 
-    def __init__(self, size: int, axis: int | None) -> None:
-        self.needed, self._axis = 1 if axis is None else size, axis
+    def __init__(self, size: int, axis: int) -> None:
+        self.needed, self._axis = size, axis
         self._entries: deque[_Entry] = deque()
         self._shipments = 0
 
@@ -57,8 +57,6 @@ class Inbox:
         return before - len(self)
 
     def take(self) -> Batch:
-        if self._axis is None:
-            return joined([self._entries.popleft().batch], 0)
         parts, lacking = [], self.needed
         while lacking:
             entry = self._entries.popleft()

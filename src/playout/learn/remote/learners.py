@@ -14,15 +14,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
-import torch.distributed as dist
 from torch import Tensor
 
 from playout.batching.params import Params
 from playout.common.errors import PlayoutError
-from playout.common.options import values_of
 from playout.learn.config import RunConfig
 from playout.learn.experience import arrays_of, load_arrays
-from playout.learn.learner import Learner
+from playout.learn.learner import Learner, check_method
 from playout.learn.match import derive_seed
 from playout.learn.network import Network, each
 from playout.learn.remote.collective import (
@@ -47,17 +45,14 @@ class Learners:
 
     def __init__(self, config: RunConfig, batch_axis: int) -> None:
         self._config, self._axis, remote = config, batch_axis, config.remote
-        resources = {"CPU": config.machine.torch_threads or 1, "GPU": int(_is_on_gpu(config))}
+        resources = {"CPU": config.machine.torch_threads or 1, "GPU": int(config.machine.has_gpu)}
         cluster = Cluster(ray=remote.ray, ray_workers=remote.learners - 1, ray_resources=resources)
         self._fleet = Fleet(cluster, remote.learners - 1, title="other learner")
         self._team: list[Worker] = []
 
     def connect(self, learner: Learner, params: Params) -> None:
         config, self._learner, self._method = self._config, learner, learner.method
-        if hasattr(self._method, "check_run"):
-            options = {k: v for one in config.sections.values() for k, v in values_of(one).items()}
-            share = _divided(self._method, config.remote.learners)
-            share.check_run(params, options | values_of(config.extras))
+        check_method(_divided(self._method, 1, config.remote.learners), config, params)
         self._fleet.employ(lambda worker: functools.partial(Assistant, config, params))
         learner.method = self
 
@@ -83,12 +78,14 @@ class Learners:
         seed = derive_seed(
             derive_seed(self._config.training.seed, _LEARNERS), self._learner.updates
         )
+        whole = own[1] + sum(size for _, size in shares)
         calls = [
-            worker.ask("assist", states, each(share, _array), size, derive_seed(seed, rank))
+            worker.ask("assist", states, each(share, _array), size, whole, derive_seed(seed, rank))
             for rank, (worker, (share, size)) in enumerate(zip(self._team, shares, strict=True))
         ]
         weights = trained_weights(network)
-        for terms in _divided(self._method, count).losses(network, own[0], generator, **others):
+        method = _divided(self._method, own[1], whole)
+        for terms in method.losses(network, own[0], generator, **others):
             gradients = gradients_of(terms["loss"], weights)
             with self._or_alone(calls):
                 if self._team:
@@ -100,6 +97,7 @@ class Learners:
         with self._or_alone(calls):
             if self._team:
                 summed(weights, None, 0)
+                self._fleet.note_success()
 
     @contextlib.contextmanager
     def _or_alone(self, calls: Sequence[Call]) -> Iterator[None]:
@@ -138,7 +136,7 @@ class Assistant:
 
     def __init__(self, config: RunConfig, params: Params) -> None:
         torch.set_num_threads(config.machine.torch_threads or 1)
-        self._device = torch.device("cuda" if _is_on_gpu(config) else "cpu")
+        self._device = torch.device("cuda" if config.machine.has_gpu else "cpu")
         learner = Learner(config.changed("machine", device=str(self._device)), params)
         self._method, self._networks = learner.method, {"": learner.network}
 
@@ -147,9 +145,12 @@ class Assistant:
         with contextlib.suppress(Broken):  # The first learner reports it.
             join(rank, *meeting, device=self._device)
 
-    def assist(self, states: Mapping[str, Any], share: Any, size: int, seed: int) -> None:
+    def assist(
+        self, states: Mapping[str, Any], share: Any, size: int, whole: int, seed: int
+    ) -> None:
         try:
-            self._assist(states, each(share, self._tensor), size, seed)
+            method = _divided(self._method, size, whole)
+            self._assist(method, states, each(share, self._tensor), size, seed)
         except Broken:
             leave()
         except BaseException:
@@ -159,7 +160,9 @@ class Assistant:
     def close(self) -> None:
         leave()
 
-    def _assist(self, states: Mapping[str, Any], share: Any, size: int, seed: int) -> None:
+    def _assist(
+        self, method: Any, states: Mapping[str, Any], share: Any, size: int, seed: int
+    ) -> None:
         network = self._networks[""]
         for name, arrays in states.items():
             if name not in self._networks:
@@ -168,7 +171,7 @@ class Assistant:
         others = {name: self._networks[name] for name in states if name}
         torch.manual_seed(seed)
         generator = torch.Generator(self._device).manual_seed(derive_seed(seed, _LEARNERS))
-        method, weights = _divided(self._method, dist.get_world_size()), trained_weights(network)
+        weights = trained_weights(network)
         losses = iter(method.losses(network, share, generator, **others) if size else ())
         while True:
             terms = next(losses, None)
@@ -181,15 +184,12 @@ class Assistant:
         return array if array.dtype.hasobject else torch.tensor(array, device=self._device)
 
 
-def _is_on_gpu(config: RunConfig) -> bool:
-    return config.machine.device.startswith("cuda")
-
-
-def _divided(method: Any, learners: int) -> Any:
+def _divided(method: Any, share: int, whole: int) -> Any:
     """Together they take as many rows in a step as one learner would."""
     if not dataclasses.is_dataclass(method) or not hasattr(method, "minibatch"):
         return method
-    return dataclasses.replace(method, minibatch=math.ceil(method.minibatch / learners))  # type: ignore[type-var]
+    minibatch = max(math.ceil(method.minibatch * share / whole), 1)
+    return dataclasses.replace(method, minibatch=minibatch)  # type: ignore[type-var]
 
 
 def _share(batch: Mapping[str, Any], axis: int, rank: int, count: int) -> tuple[Any, int]:

@@ -68,9 +68,20 @@ def joined(batches: Sequence[Batch], axis: int) -> Batch:
             return {key: join([part[key] for part in parts]) for key in parts[0]}
         if isinstance(parts[0], tuple):
             return tuple(map(join, zip(*parts, strict=True)))
-        return np.concatenate(parts, axis)
+        return np.concatenate(_padded(parts) if axis else parts, axis)
 
     return Batch(batches[0].group, sum(batch.size for batch in batches), join(batches))
+
+
+def _padded(parts: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Batches of lives are as long as their longest."""
+    length = max(map(len, parts))
+    return [
+        part
+        if len(part) == length
+        else np.concatenate([part, np.zeros((length - len(part), *part.shape[1:]), part.dtype)])
+        for part in parts
+    ]
 
 
 @dataclass

@@ -25,6 +25,7 @@ Call = Any
 """Ray's reference to the result of a call."""
 
 _GREETING_SECONDS = 20.0
+_OPENING_SECONDS = 900.0  # It may have to compile the game, on a busy node.
 _SECONDS_BETWEEN_ROUNDS = 0.5
 _SPARE_LOSSES = 3
 _GONE = (ray.exceptions.RayActorError, ray.exceptions.ObjectLostError)
@@ -40,6 +41,8 @@ class Worker:
     """Its greeting, and then its opening."""
     stage: Literal["placing", "greeted", "opening", "ready", "lost"] = "placing"
     address: str = ""
+    node: str = ""
+    opened_at: float = 0.0
     knows: dict[str, Any] = field(default_factory=dict)
     """The versions of what it has been sent, and so need not be sent again."""
 
@@ -62,6 +65,7 @@ class Fleet:
         self._numbers, self._refused_nodes = itertools.count(), set[str]()
         self._recipe: Callable[[Worker], Any] | None = None
         self._losses_in_a_row, self._next_round = 0, 0.0
+        self._is_at_work = False
         self._undo = contextlib.ExitStack()
         self._undo.enter_context(connected(cluster.ray))
         try:
@@ -99,13 +103,15 @@ class Fleet:
             self._open(worker)
         while opening := [worker for worker in self.workers if worker.stage == "opening"]:
             self._promote(opening, _SECONDS_BETWEEN_ROUNDS)
+        self._is_at_work = True
 
     def tend(self) -> None:
         """Look after the workers that come and go. It does not wait, and is cheap to call."""
         if time.monotonic() < self._next_round:
             return
         if self._cluster.ray_workers is None and self._cluster.ray != LOCAL:
-            self._wanted = min(max(self._capacity() - self._taken_by_others, 1), self._most)
+            room = len(self.present) + self._fits(ray.available_resources())
+            self._wanted = max(min(room, self._capacity(), self._most), 1)
         self._hire(self._wanted - len(self.workers))
         self._promote([worker for worker in self.workers if worker.stage != "ready"], 0)
         self._next_round = time.monotonic() + _SECONDS_BETWEEN_ROUNDS
@@ -135,8 +141,10 @@ class Fleet:
 
     def finished(self, calls: Sequence[Call], seconds: float | None) -> list[Call]:
         """Return the calls that have a result, after waiting up to `seconds` for the first."""
-        done, others = ray.wait(list(calls), timeout=seconds)
-        return done + ray.wait(others, num_returns=len(others), timeout=0)[0] if others else done
+        # A result that is still on another node counts, or its worker would look stuck.
+        wait = functools.partial(ray.wait, fetch_local=False)
+        done, others = wait(list(calls), timeout=seconds)
+        return done + wait(others, num_returns=len(others), timeout=0)[0] if others else done
 
     def result(self, worker: Worker, call: Call, timeout: float | None) -> Any:
         """Wait for a call. A worker that has died, or is stuck, is dropped: WorkerLost says why."""
@@ -144,8 +152,12 @@ class Fleet:
             result = self._result(worker, call, timeout)
         except ray.exceptions.GetTimeoutError:
             raise self.drop_stuck(worker, timeout) from None
-        self._losses_in_a_row = 0
+        self.note_success()
         return result
+
+    def note_success(self) -> None:
+        """Only losses with no work done between them end a run."""
+        self._losses_in_a_row = 0
 
     def drop_stuck(self, worker: Worker, timeout: float | None) -> WorkerLost:
         return self._drop(worker, f"did not answer within timeout={timeout:g} s")
@@ -179,13 +191,17 @@ class Fleet:
             if time.monotonic() > deadline - _GREETING_SECONDS / 2:
                 break
             time.sleep(_SECONDS_BETWEEN_ROUNDS)
-        self._taken_by_others = capacity - free
         self._wanted = min(asked or min(free, usable_cores() if is_local else free), self._most)
         self._hire(self._wanted)
         while len(self.present) < min(self._wanted, free) and time.monotonic() < deadline:
             self._hire(self._wanted - len(self.workers))
             placing = [worker for worker in self.workers if worker.stage == "placing"]
             self._promote(placing, _SECONDS_BETWEEN_ROUNDS)
+        if free and not self.present:
+            raise PlayoutError(
+                f"Ray has room for a {self._title}, but started none in {_GREETING_SECONDS:g} s. "
+                "Its nodes may be overloaded; their raylet logs tell."
+            )
         if not self.present:
             raise PlayoutError(
                 f"Ray found no place for a {self._title} with "
@@ -217,34 +233,45 @@ class Fleet:
         awaiting = {worker.awaited: worker for worker in workers}
         for call in self.finished(list(awaiting), seconds) if awaiting else ():
             worker = awaiting[call]
-            with contextlib.suppress(WorkerLost):
+            try:
                 answer = self._result(worker, call, None)
                 if worker.stage == "opening":
                     worker.stage = "ready"
                 else:
                     self._welcome(worker, *answer)
+            except WorkerLost:
+                continue
+            except PlayoutError as error:
+                self._leave_out(worker, error)
+        for worker in workers:
+            if worker.stage == "opening" and time.monotonic() - worker.opened_at > _OPENING_SECONDS:
+                self._drop(worker, f"was not ready within {_OPENING_SECONDS:g} s")
 
     def _welcome(self, worker: Worker, digest: str | None, node: str, address: str) -> None:
-        worker.stage, worker.address = "greeted", address
-        if digest == _own_digest():
-            if self._recipe is not None:
-                self._open(worker)
-            return
-        found = "no Playout" if digest is None else f"another version of Playout, {digest}"
-        message = (
-            f"The Ray node at {address} has {found}; the source here is {_own_digest()}. Install "
-            "the same on every node."
-        )
-        if self._recipe is None:
-            raise PlayoutError(message)
-        self._dismiss(worker)  # A node that joins must not end a long run.
-        if node not in self._refused_nodes:
-            self._refused_nodes.add(node)
-            warnings.warn(f"{message} That node is left out.", stacklevel=1)
+        worker.stage, worker.node, worker.address = "greeted", node, address
+        if digest != _own_digest():
+            found = "no Playout" if digest is None else f"another version of Playout, {digest}"
+            raise PlayoutError(
+                f"The Ray node at {address} has {found}; the source here is {_own_digest()}. "
+                "Install the same on every node."
+            )
+        if self._recipe is not None:
+            self._open(worker)
+
+    def _leave_out(self, worker: Worker, error: PlayoutError) -> None:
+        """A node that joins must not end a long run, as long as that has another."""
+        if not self._is_at_work or worker.stage == "lost" or not worker.node:
+            raise error
+        self._dismiss(worker)
+        if worker.node not in self._refused_nodes:
+            self._refused_nodes.add(worker.node)
+            if not (self._capacity() or self.ready):
+                raise error
+            warnings.warn(f"{error} The node at {worker.address} is left out.", stacklevel=1)
 
     def _open(self, worker: Worker) -> None:
         assert self._recipe is not None
-        worker.stage, worker.knows = "opening", {}
+        worker.stage, worker.knows, worker.opened_at = "opening", {}, time.monotonic()
         worker.awaited = worker.actor.open.remote(pickled(self._recipe(worker)))
 
     def _result(self, worker: Worker, call: Call, timeout: float | None) -> Any:
