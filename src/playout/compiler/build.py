@@ -1,11 +1,13 @@
 """Make a rule callable from Python as machine code."""
 
+import contextlib
+import gc
 import hashlib
 import linecache
 import re
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -79,7 +81,8 @@ def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, tit
     notice = f"Compiling {title}. This is done once, and again whenever its rules change."
     kernel._cache = KernelCache(key, notice if title else "")
     try:
-        kernel.compile(signature)
+        with _rare_collections():
+            kernel.compile(signature)
     except NumbaError as error:
         raise PlayoutError(f"The rules of {title} do not compile. {cause_of(error)}") from error
     except KeyError as error:  # How Numba reports a field that a record does not have.
@@ -90,6 +93,18 @@ def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, tit
 
 
 LABEL_LENGTH = 16
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+@contextlib.contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Numba makes millions of objects, and to look for garbage among them takes a tenth longer."""
+    before = gc.get_threshold()
+    gc.set_threshold(before[0] and _OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def returns_view(function: Any) -> bool:

@@ -48,7 +48,9 @@ class Windows(Experience):
         extras = self.config.extras
         inputs = ["s", "rv", *method.cls.inputs, *extras.unroll_inputs]
         # Two cohorts overlap games and network, but for few games the extra calls cost more.
-        actor_size = streams if streams < _WORTH_TWO_COHORTS else math.ceil(streams / 2)
+        has_one_core = self._games is not None and not self.config.remote.threads
+        is_split = streams >= _WORTH_TWO_COHORTS and not has_one_core
+        actor_size = math.ceil(streams / 2) if is_split else streams
         saving = self.config.saving
         may_lag = not (self._league or saving.keeps_replays or saving.save_sgf)
         place: dict[str, Any] = {}

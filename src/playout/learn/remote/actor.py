@@ -37,20 +37,21 @@ class Actor:
         is_history = context.params.observation.is_history
         self._has_history = is_history and self._experience.batch_axis == WINDOW_AXIS
         self._streams = context.num_games * context.game.facts.seats
+        self._least = context.stats.groups[TRAIN].batchsize
         self._held: Batch | None = None
 
     def play(self, updates: int, names: list[str], *orders: Any) -> Shipment:
-        """Play until there is something to learn from. The next decision waits for new weights."""
+        """Play until there is its share of a batch. The next decision waits for new weights."""
         began, batches, context = time.perf_counter(), list[Batch](), self._context
         self._learner.updates = updates
         for name, order in zip(names, orders, strict=True):
             self._experience.obey(name, order)
-        while sum(batch.size for batch in batches) < self._streams:
+        while (size := sum(batch.size for batch in batches)) < max(self._streams, self._least):
             batch, self._held = context.wait() if self._held is None else self._held, None
             if batch.group == TRAIN:
                 batches.append(packed(batch, has_history=self._has_history))
                 context.steps(batch)
-            elif batches or time.perf_counter() - began > _LONGEST_CALL:
+            elif size >= self._least or time.perf_counter() - began > _LONGEST_CALL:
                 self._held = batch
                 break
             else:

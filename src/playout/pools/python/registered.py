@@ -2,6 +2,7 @@
 
 import contextlib
 import pickle
+import warnings
 from collections.abc import Mapping
 
 import gymnasium
@@ -22,6 +23,8 @@ def registrations() -> dict[str, bytes]:
 
 
 def register(found: Mapping[str, bytes]) -> None:
+    # A package that is imported later, such as ale-py, registers its hundreds of names again.
+    warnings.filterwarnings("ignore", ".*Overriding environment")
     for name, spec in found.items():
         with contextlib.suppress(ImportError):  # It may well not be used.
             gymnasium.registry[name] = pickle.loads(spec)

@@ -282,7 +282,7 @@ class Fleet:
                 raise error.cause from None
             raise PlayoutError(
                 f"Ray {self._title} {worker.number} at {worker.address} raised "
-                f"{type(error.cause).__name__}: {error.cause}\n\n{error.traceback_str}"
+                f"{type(error.cause).__name__}: {error.cause}\n\n{error}"
             ) from None
         except _GONE as error:
             raise self._drop(worker, f"died. {str(error).strip().splitlines()[-1]}") from None
