@@ -19,10 +19,10 @@ INTERFACES = {
 
 
 def run(arguments: list[str]) -> int:
-    has_game = bool(arguments) and not arguments[0].startswith("-")
+    named, arguments = flags.split_name(arguments)
     plans = {
-        name: flags.parse_with_game("bench", name, SpeedOptions, arguments[has_game:])
-        for name in (arguments[:1] if has_game else GAMES)
+        name: flags.parse_with_game("bench", name, SpeedOptions, arguments)
+        for name in (GAMES if named is None else [named])
     }
     results, as_json = {}, False
     for name, (game, options, as_json) in plans.items():

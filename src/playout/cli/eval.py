@@ -3,19 +3,8 @@
 import json
 from dataclasses import dataclass
 
-from playout.cli import flags
-from playout.learn.evaluation import SECTIONS, evaluate, game_defaults
-from playout.learn.run_folder import open_checkpoint
-
-
-@dataclass(frozen=True, kw_only=True)
-class Command:
-    """Who plays."""
-
-    load: str | None = None
-    """The run or checkpoint that plays AI_NN. Its game options and players are the defaults."""
-    model: str | None = None
-    """Your own model's file.py:Name, for a run that was trained elsewhere."""
+from playout.cli import flags, matches
+from playout.learn.evaluation import SECTIONS, evaluate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,12 +17,10 @@ class Pairing:
 
 def run(arguments: list[str]) -> int:
     game, arguments = flags.split_game("eval", arguments)
-    command = flags.peek(Command, arguments)
     as_json = flags.peek(flags.Output, arguments).json
     with flags.quiet_stdout(as_json):
-        checkpoint = None if command.load is None else open_checkpoint(command.load)
-        game_class, defaults = game_defaults(game, checkpoint)
-        own = {"command": Command, "pairing": Pairing, "output": flags.Output}
+        game_class, defaults = matches.loaded_defaults(game, arguments)
+        own = {"command": matches.Loading, "pairing": Pairing, "output": flags.Output}
         classes = {**own, **SECTIONS, "game": game_class}
         options = flags.parse(f"playout eval {game}", classes, defaults, arguments)
         options.pop("json", None)

@@ -30,12 +30,20 @@ class Output:
     """Print one JSON object and nothing else."""
 
 
-def split_game(command: str, arguments: Sequence[str]) -> tuple[str, list[str]]:
-    """Return the game, which comes first, and the flags. Bare `--help` shows MiniRTS's."""
+def split_name(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Return the word before the flags, if there is one, and the flags."""
     if arguments and not arguments[0].startswith("-"):
         return arguments[0], list(arguments[1:])
+    return None, list(arguments)
+
+
+def split_game(command: str, arguments: Sequence[str]) -> tuple[str, list[str]]:
+    """Return the game, which comes first, and the flags. Bare `--help` shows MiniRTS's."""
+    game, arguments = split_name(arguments)
+    if game is not None:
+        return game, arguments
     if {"-h", "--help"} & set(arguments):
-        return "minirts", list(arguments)
+        return "minirts", arguments
     raise PlayoutError(
         f"Name a game first, as in `playout {command} minirts`. Choices: {', '.join(GAMES)}, "
         "gym:ID, atari:NAME, file.py:Name."

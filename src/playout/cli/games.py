@@ -15,12 +15,10 @@ _LINE_WIDTH = 100
 
 
 def run(arguments: list[str]) -> int:
-    has_game = bool(arguments) and not arguments[0].startswith("-")
-    options = flags.parse(
-        "playout games [GAME]", {"output": flags.Output}, {}, arguments[has_game:]
-    )
-    games = {name: describe(name) for name in (arguments[:1] if has_game else GAMES)}
-    texts = [*map(_text, games.items()), *([] if has_game else [_atari_names()])]
+    named, arguments = flags.split_name(arguments)
+    options = flags.parse("playout games [GAME]", {"output": flags.Output}, {}, arguments)
+    games = {name: describe(name) for name in (GAMES if named is None else [named])}
+    texts = [*map(_text, games.items()), *([_atari_names()] if named is None else [])]
     print(json.dumps(games) if options.get("json") else "\n\n".join(texts))
     return 0
 

@@ -22,8 +22,8 @@ class Command:
 
 
 def run(arguments: list[str]) -> int:
-    is_named = bool(arguments) and not arguments[0].startswith("-")
-    game, *arguments = arguments if is_named else ["mmo", *arguments]
+    named, arguments = flags.split_name(arguments)
+    game = "mmo" if named is None else named
     check_mappable(game)
     as_json = flags.peek(flags.Output, arguments).json
     with flags.quiet_stdout(as_json):

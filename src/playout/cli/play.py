@@ -3,11 +3,9 @@
 import dataclasses
 from dataclasses import dataclass
 
-from playout.cli import flags
+from playout.cli import flags, matches
 from playout.common.options import Options, Seed, deal_out, option_types
-from playout.learn.evaluation import game_defaults
 from playout.learn.machine import Machine
-from playout.learn.run_folder import open_checkpoint
 from playout.learn.sampler import MaskedSampler
 from playout.records.replays.shelf import ReplayOptions
 from playout.viewer.play import PlaySite
@@ -29,15 +27,9 @@ class Command(Options):
     """Of the first game; each further one has the next."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Loading:
-    load: str | None = None
-
-
 def run(arguments: list[str]) -> int:
     name, arguments = flags.split_game("play", arguments)
-    load = flags.peek(_Loading, arguments).load
-    game_class, defaults = game_defaults(name, None if load is None else open_checkpoint(load))
+    game_class, defaults = matches.loaded_defaults(name, arguments)
     if "shuffle_player" in defaults:
         defaults["shuffle_player"] = False
     own = {"command": Command, "sitting": Sitting, "serving": Serving, "keeping": ReplayOptions}
@@ -47,5 +39,5 @@ def run(arguments: list[str]) -> int:
     command, sitting, serving, keeping, game, *_ = deal_out(classes, given, defaults).values()
     options = {k: given[k] for cls in passed_on.values() for k in option_types(cls) if k in given}
     options |= dataclasses.asdict(command) | {"load": None}
-    serve(PlaySite(seated(game, sitting, load), sitting, keeping, options), serving)
+    serve(PlaySite(seated(game, sitting, command.load), sitting, keeping, options), serving)
     return 0

@@ -33,8 +33,9 @@ class Command(Options):
 
 
 def run(arguments: list[str]) -> int:
-    if arguments and not arguments[0].startswith("-"):
-        arguments = ["--list_file", *arguments]
+    path, arguments = flags.split_name(arguments)
+    if path is not None:
+        arguments = ["--list_file", path, *arguments]
     game, options, as_json = flags.parse_with_game("records", "go", Command, arguments)
     assert isinstance(game, Go)
     if not game.list_file:

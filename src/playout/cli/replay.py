@@ -24,20 +24,20 @@ class Command:
 
 
 def run(arguments: list[str]) -> int:
-    is_named = bool(arguments) and not arguments[0].startswith("-")
+    path, arguments = flags.split_name(arguments)
     classes = {"command": Command, "gif": GifOptions}
-    given = flags.parse("playout replay FILE", classes, {}, arguments[is_named:])
-    if not is_named:
+    given = flags.parse("playout replay FILE", classes, {}, arguments)
+    if path is None:
         raise PlayoutError("Name a replay first, as in `playout replay games/0-0.replay`.")
     command = Command(**{key: given.pop(key) for key in option_types(Command) if key in given})
     if command.export is not None:
-        export_replay(arguments[0], command.export, **given)
+        export_replay(path, command.export, **given)
         print(f"Wrote {command.export}")
         return 0
     if given:
         raise PlayoutError(f"{min(given)} is an option of --export.")
-    if has_suffix(arguments[0], SGF):
+    if has_suffix(path, SGF):
         raise PlayoutError("An SGF file can be watched or exported; `playout records` checks it.")
-    verification = verify_replay(arguments[0], command.game, debug=command.debug)
+    verification = verify_replay(path, command.game, debug=command.debug)
     print("\n".join(map(one_line, verification.text.splitlines())))
     return 0 if verification else 1
