@@ -9,7 +9,7 @@ import numpy as np
 from playout.checks.findings import Broken, CheckOptions
 from playout.games.contract import Game
 from playout.games.outside.game import PythonGame
-from playout.games.outside.spaces import field_at, leaves
+from playout.games.outside.spaces import field_at, leaves, subscripts
 from playout.games.players import AI_NN
 from playout.games.random_play import random_actions
 from playout.games.records import differences
@@ -30,8 +30,8 @@ def spaces_hold(game: PythonGame, options: CheckOptions) -> None:
             for path, leaf in leaves(spaces.observation):
                 value = field_at(sheet.s, path)[slot, ...]
                 if not leaf.contains(value):
-                    name = "".join(f"[{key!r}]" for key in path)
-                    raise Broken(f"{where} the observation{name} is {value}, outside {leaf}.")
+                    name = f"observation{subscripts(path)}"
+                    raise Broken(f"{where} the {name} is {value}, outside {leaf}.")
 
 
 def seed_decides(game: Game, options: CheckOptions) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from playout.common.errors import PlayoutError
 from playout.common.options import Range, checked
 from playout.games.layout import Observation
-from playout.games.records import record
+from playout.games.records import fields_of, record
 
 PRESENT = "present"
 """A roster's mask: 1 for each row that holds an object."""
@@ -115,8 +115,7 @@ class Roster(EntitySet):
 
     @property
     def dtype(self) -> np.dtype:
-        fields = {key: (one.dtype, self.shape) for key, one in self.attributes}
-        return record(**{PRESENT: ("u1", self.shape)}, **fields)
+        return record(**{PRESENT: ("u1", self.shape)}, **fields_of(super().dtype))
 
 
 def entities(*sets: EntitySet) -> Observation:

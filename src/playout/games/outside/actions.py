@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from playout.common.errors import PlayoutError
 from playout.games.layout import Continuous, Discrete
-from playout.games.outside.spaces import Path, assemble, leaves, pick
+from playout.games.outside.spaces import Path, assemble, leaves, pick, subscripts
 
 _MOST_OPTIONS = 1_000_000
 
@@ -84,7 +84,7 @@ class ActionCodec:
                 return actions
         columns = []
         for path, leaf in leaves(self.space):
-            name = "actions" + "".join(f"[{key!r}]" for key in path)
+            name = f"actions{subscripts(path)}"
             try:
                 values = np.asarray(pick(actions, path))
             except (LookupError, TypeError, ValueError) as error:

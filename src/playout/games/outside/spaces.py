@@ -52,6 +52,11 @@ def pick(nested: Any, path: Path) -> Any:
     return nested
 
 
+def subscripts(path: Path) -> str:
+    """Return a path as it is written in Python, such as ['arm'][0]."""
+    return "".join(f"[{key!r}]" for key in path)
+
+
 def field_at(records: np.ndarray, path: Path) -> np.ndarray:
     return pick(records, tuple(map(_field_name, path)))
 
@@ -106,10 +111,7 @@ def writer(space: spaces.Space, target: np.ndarray, name: str) -> Callable[[Any]
     if parts(space) is None:
         return _leaf_writer(target[0, ...], name)
     fields = [
-        (
-            path,
-            _leaf_writer(field_at(target, path)[0, ...], name + "".join(f"[{k!r}]" for k in path)),
-        )
+        (path, _leaf_writer(field_at(target, path)[0, ...], name + subscripts(path)))
         for path, _ in leaves(space)
     ]
 

@@ -2,9 +2,14 @@
 
 from enum import IntEnum
 
+from playout.games.layout import Discrete
 from playout.games.rule import rule
 
 _FIRST_SET = 9  # No game has more strategic actions than this.
+
+
+def one_of(actions: type[IntEnum]) -> Discrete:
+    return Discrete(len(actions), names=tuple(action.name for action in actions))
 
 
 @rule(inline=True)

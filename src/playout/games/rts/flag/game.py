@@ -6,15 +6,16 @@ from typing import Annotated
 from playout.common.errors import PlayoutError
 from playout.common.options import NonNegative, Range
 from playout.games.contract import Rules
-from playout.games.layout import Discrete, Role
+from playout.games.layout import Role
 from playout.games.players import Player, Players
+from playout.games.rts.action_sets import one_of
 from playout.games.rts.flag import observations, strategy
 from playout.games.rts.flag.rules import RULEBOOK
 from playout.games.rts.flag.scenery import SCENERY
-from playout.games.rts.flag.tables import ACTIONS, CONFIG, SCRATCH, STATE_FIELDS, UNIT_TYPES, Action
+from playout.games.rts.flag.tables import CONFIG, SCRATCH, STATE_FIELDS, UNIT_TYPES, Action
 from playout.games.rts.game import EvenRTSGame
 
-_STRATEGIC = Discrete(ACTIONS, names=tuple(action.name for action in Action))
+_STRATEGIC = one_of(Action)
 _SCRIPTS = {"AI_FLAG_SIMPLE": strategy.simple}
 _ROLES = {
     "features": Role(observations.FEATURES, _STRATEGIC, observations.observe_features),

@@ -21,7 +21,7 @@ class Action(IntEnum):
     ESCORT_CARRIER = 4
 
 
-KINDS, ACTIONS = len(Kind), len(Action)
+KINDS = len(Kind)
 
 _PLAYS = (Order.MOVE, Order.ATTACK, Order.REACH)
 UNIT_TYPES = {

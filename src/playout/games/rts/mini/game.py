@@ -6,8 +6,9 @@ from typing import Annotated
 from playout.common.errors import PlayoutError
 from playout.common.options import NonNegative, Range, defaults_of
 from playout.games.contract import Rules
-from playout.games.layout import Discrete, Role
+from playout.games.layout import Role
 from playout.games.players import Player, Players, parse_players
+from playout.games.rts.action_sets import one_of
 from playout.games.rts.game import EvenRTSGame
 from playout.games.rts.mini import scripts
 from playout.games.rts.mini.commands import VOCABULARY
@@ -15,9 +16,9 @@ from playout.games.rts.mini.features import FEATURES, observe_features
 from playout.games.rts.mini.planes import PlaneOptions, observe_planes
 from playout.games.rts.mini.rules import RULEBOOK
 from playout.games.rts.mini.scripts import EVEN_MIX, NO_MIX
-from playout.games.rts.mini.tables import ACTIONS, CONFIG, SCRATCH, UNIT_TYPES, Action, state_fields
+from playout.games.rts.mini.tables import CONFIG, SCRATCH, UNIT_TYPES, Action, state_fields
 
-_STRATEGIC = Discrete(ACTIONS, names=tuple(action.name for action in Action))
+_STRATEGIC = one_of(Action)
 _SCRIPTS = {"AI_SIMPLE": scripts.simple, "AI_HIT_AND_RUN": scripts.hit_and_run}
 
 

@@ -30,7 +30,7 @@ class Action(IntEnum):
     DEFEND = 8
 
 
-KINDS, ACTIONS = len(Kind), len(Action)
+KINDS = len(Kind)
 
 
 _FIGHTS = (Order.MOVE, Order.ATTACK)

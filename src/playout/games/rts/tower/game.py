@@ -8,6 +8,7 @@ from playout.common.errors import PlayoutError
 from playout.games.contract import Rules
 from playout.games.layout import Discrete, Observation, Role
 from playout.games.players import Player, Players
+from playout.games.rts.action_sets import one_of
 from playout.games.rts.clock import Rule
 from playout.games.rts.game import RTSGame, RTSPlayer, Ticks
 from playout.games.rts.tower import observations, rules
@@ -25,7 +26,7 @@ from playout.games.rts.world import CELLS, SIZE
 
 _ACTIONS = {
     DEFENDER: Discrete(CELLS, names=tuple(f"{a // SIZE},{a % SIZE}" for a in range(CELLS))),
-    INVADER: Discrete(len(Assault), names=tuple(action.name for action in Assault)),
+    INVADER: one_of(Assault),
 }
 _OBSERVATIONS: dict[str, tuple[Observation, Rule]] = {
     "features": (observations.FEATURES, observations.observe_features),
