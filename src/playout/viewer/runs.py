@@ -70,7 +70,7 @@ class RunSite:
         return web.json_response([run.now() for run in self._runs])
 
     async def _send_game(self, request: web.Request) -> web.Response:
-        run: WatchedRun = numbered(request, self._runs)
+        run = numbered(request, self._runs)
         if self._game is None:
             check_built_in(run.game, run.options, "run")
         if not (checkpoints := run.folder.checkpoints()):

@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 import signal
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import PurePath
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Protocol, TypeVar
 
 from aiohttp import web
 
@@ -25,6 +25,7 @@ _HEADERS = {
 }
 _SHUTDOWN_SECONDS = 0.5
 
+ThingT = TypeVar("ThingT")
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
@@ -69,7 +70,7 @@ def serve(site: Site, serving: Serving) -> None:
 
 
 @contextlib.asynccontextmanager
-async def listening(site: Site, serving: Serving) -> Any:
+async def listening(site: Site, serving: Serving) -> AsyncIterator[str]:
     """Serve `site`, and give its address."""
     runner = web.AppRunner(_application(site), access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
     await runner.setup()
@@ -84,7 +85,7 @@ async def listening(site: Site, serving: Serving) -> Any:
         await runner.cleanup()
 
 
-def numbered(request: web.Request, things: list[Any]) -> Any:
+def numbered(request: web.Request, things: Sequence[ThingT]) -> ThingT:
     """Return the one of `things` that a route's `{number}` stands for."""
     if (number := int(request.match_info["number"])) >= len(things):
         raise web.HTTPNotFound

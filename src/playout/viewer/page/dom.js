@@ -1,5 +1,7 @@
 // Elements are only ever built here, from text nodes, so that no name or comment becomes markup.
 
+export const RIGHT_BUTTON = 2;
+
 export function element(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   return filled(document.createElement(tag || "div"), classes, attributes, children);
@@ -66,6 +68,12 @@ export const heading = (title, subtitle, ...extras) =>
   );
 
 export const errorBox = (text) => element(".error", { role: "alert" }, text);
+
+/** Keep a shortcut from the browser, and from a focused button, which Space would press too. */
+export function claimKey(event) {
+  event.preventDefault();
+  if (event.target.tagName === "BUTTON") event.target.blur();
+}
 
 /** Whether a key press is the page's to handle, and not that of the browser or of a menu. */
 export function isShortcut({ ctrlKey, metaKey, altKey, key, target }) {

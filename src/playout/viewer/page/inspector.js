@@ -10,6 +10,8 @@ const LIKELIEST = 6;
 const LISTED_LIVES = 50;
 const PALE = /^#[e-f].[e-f].[d-f]/; // A line of such a colour would vanish on the page.
 
+const legible = (colour) => (PALE.test(colour) ? "#a3a8b3" : colour);
+
 export class Inspector {
   #shown = null;
 
@@ -36,13 +38,10 @@ export class Inspector {
 
   inspect(agents) {
     [this.agents, this.#shown] = [agents, null];
-    const series = agents.map((agent) => {
-      const { colour } = this.#sideOf(agent);
-      return {
-        colour: PALE.test(colour) ? "#a3a8b3" : colour,
-        points: this.decisions.values(agent),
-      };
-    });
+    const series = agents.map((agent) => ({
+      colour: legible(this.#sideOf(agent).colour),
+      points: this.decisions.values(agent),
+    }));
     this.chartCard.hidden = !series.some(({ points }) => points.length);
     const isLife = this.about.has_lives && agents.length;
     this.chart.show(series, isLife ? this.decisions.span(agents[0]) : this.span);
@@ -86,8 +85,7 @@ export class Inspector {
           element("b", { title: decision.text }, decision.text || "no command"),
           element("span", {}, when),
         ),
-      decision?.policy.length > 0 &&
-        barsOf(decision.policy, PALE.test(colour) ? "#a3a8b3" : colour),
+      decision?.policy.length > 0 && barsOf(decision.policy, legible(colour)),
     );
   }
 
@@ -138,7 +136,7 @@ export const titleOf = (name, colour, player) =>
 
 /** A few actions keep their order, so that the eye can follow one. Of many, the likeliest show. */
 function barsOf(policy, colour) {
-  const isFew = policy.length <= MOST_BARS && policy.every((one, at) => one.action >= at);
+  const isFew = policy.length <= MOST_BARS;
   const isSorted = isFew && policy.every((one, at) => !at || one.action > policy[at - 1].action);
   const likeliest = policy
     .filter(({ share }) => share > 0)

@@ -1,10 +1,9 @@
 // Play by orders: select units with the left button, and send them with the right one.
 
-import { button, element } from "./dom.js";
+import { RIGHT_BUTTON, button, element } from "./dom.js";
 
 const SELECTION = "#18a957";
 const ECHO_MILLISECONDS = 600;
-const RIGHT_BUTTON = 2;
 const HELP = [
   "Click a unit, or drag a box. Shift adds to the selection.",
   "Right-click to move, to attack, or to go for what is there.",

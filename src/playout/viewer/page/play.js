@@ -1,7 +1,7 @@
 // The page on which a person plays: it shows the server's frames, and sends what the person does.
 
 import { Clicks } from "./clicks.js";
-import { button, element, errorBox, fill, heading, isShortcut, menu } from "./dom.js";
+import { button, claimKey, element, errorBox, fill, heading, isShortcut, menu } from "./dom.js";
 import { fetchBytes, readLook, readReplay } from "./file.js";
 import { titleOf } from "./inspector.js";
 import { Orders } from "./orders.js";
@@ -109,8 +109,7 @@ export class PlayPage {
   #press(event) {
     if (!this.stage || !isShortcut(event)) return;
     if (event.key === " " && this.setup.is_real_time) {
-      event.preventDefault();
-      if (event.target.tagName === "BUTTON") event.target.blur(); // Or Space would press it too.
+      claimKey(event);
       this.#setPace(!this.#isPaused);
     } else this.controls.press?.(event.key);
   }

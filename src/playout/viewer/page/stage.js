@@ -1,6 +1,6 @@
 // The canvas: it fits its place, zooms, pans, and turns the pointer into the game's coordinates.
 
-import { element } from "./dom.js";
+import { RIGHT_BUTTON, element } from "./dom.js";
 import { ORIGIN, Pen, isShown } from "./shapes.js";
 
 const MOST_ZOOM = 16;
@@ -112,7 +112,7 @@ export class Stage {
       event.clientX - press.event.clientX,
       event.clientY - press.event.clientY,
     );
-    press.isDrag ||= moved > DRAG_PIXELS && press.event.button !== 2;
+    press.isDrag ||= moved > DRAG_PIXELS && press.event.button !== RIGHT_BUTTON;
     if (!press.isDrag) return;
     if (this.#selects(press)) return this.handlers.drag(press.point, point, event);
     const { x, y } = this.centre;

@@ -1,7 +1,7 @@
 // One replay on the page: its stage, its playback and its inspector.
 
 import { Decisions } from "./decisions.js";
-import { button, element, isShortcut, switcher } from "./dom.js";
+import { button, claimKey, element, isShortcut, switcher } from "./dom.js";
 import { Film } from "./film.js";
 import { Inspector } from "./inspector.js";
 import { Playback } from "./playback.js";
@@ -64,8 +64,7 @@ export class Watcher {
         ["Escape", () => this.#follow(null)],
       ]).get(event.key);
     if (!act || !isShortcut(event)) return;
-    event.preventDefault();
-    if (event.target.tagName === "BUTTON") event.target.blur(); // Or Space would press it too.
+    claimKey(event);
     act();
     this.#paint();
   }
