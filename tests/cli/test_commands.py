@@ -117,6 +117,24 @@ def test_a_checkpoint_from_elsewhere_runs_no_code_until_the_user_names_it(
     assert cli("eval", "cartpole", "--load", "run", "--model", "net.py:Shallow")[0] == 0
 
 
+@pytest.mark.parametrize("search", ["type=AI_MCTS", "type=AI_MCTS,simulations=5"])
+def test_bench_says_when_it_times_random_play_in_place_of_a_given_player(cli, search):
+    command = ("bench", "connect_four", "--seconds", 0.01, "--num_games", 4, "--players")
+    _, *rates = cli(*command, f"{search};type=AI_RANDOM")[1].splitlines()
+    assert [line.endswith("(random play in place of AI_MCTS)") for line in rates] == [True] * 3
+    _, *rates = cli(*command, f"type=AI_NN;{search}")[1].splitlines()
+    assert ["in place of" in line for line in rates] == [True, False, False]
+    speeds = json.loads(cli(*command, f"type=AI_NN;{search}", "--json")[1])["connect_four"]
+    assert "AI_MCTS" in speeds["numpy"]["players"]
+    assert "AI_MCTS" not in speeds["engine"]["players"]
+
+
+def test_check_does_not_blame_the_game_for_a_searchers_keys(cli):
+    players = "type=AI_MCTS,simulations=5"
+    code, output, _ = cli("check", "connect_four", "--rounds", 5, "--players", players)
+    assert (code, output.endswith("keeps the contract.\n")) == (0, True)
+
+
 def test_games_lists_each_game_with_its_options(cli):
     games = json.loads(cli("games", "--json")[1])
     assert {"minirts", "cartpole", "connect_four"} <= games.keys()

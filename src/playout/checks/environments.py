@@ -61,7 +61,7 @@ def episodes_end(game: Game, options: CheckOptions) -> None:
 
 
 def _random_play(game: Game, options: CheckOptions) -> Iterator[Board]:
-    lineup = [player.replace(type=AI_NN, load="") for player in game.lineup()]
+    lineup = [game.recast(player, AI_NN) for player in game.lineup()]
     settings = PoolOptions(num_games=options.num_games, seed=options.seed, workers=0)
     pool = open_pool(dataclasses.replace(game, players=lineup), settings)
     games, rng = np.arange(options.num_games), np.random.default_rng(options.seed)

@@ -30,7 +30,7 @@ class Trial:
     def __init__(
         self, game: CompiledGame, options: CheckOptions, mode: Mode = "checked", *, seed: int = 0
     ) -> None:
-        lineup = [player.replace(type=AI_NN, load="") for player in game.lineup()]
+        lineup = [game.recast(player, AI_NN) for player in game.lineup()]
         settings = PoolOptions(num_games=options.num_games, seed=options.seed + seed, workers=0)
         self.pool = CompiledPool(dataclasses.replace(game, players=lineup), settings, mode)
         self.games = np.arange(options.num_games)

@@ -13,11 +13,12 @@ from playout.batching.group import Batch, Group
 from playout.batching.tensors import to_array
 from playout.common.options import Count, NumGames, Options, Range, Seed, Workers
 from playout.games.contract import Game
-from playout.games.players import AI_NN, AI_RANDOM
+from playout.games.players import AI_NN, AI_RANDOM, Player
 from playout.games.random_play import random_actions
 from playout.pools.pool import PoolOptions, open_pool
 
 _WARM_UP_SHARE = 0.2
+_STOCK = 10_000  # Places at which a batch can begin, among actions that are drawn in advance.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,15 +39,25 @@ class SpeedOptions(Options):
     """Where batches of tensors are placed."""
 
 
+def engine_lineup(game: Game) -> list[Player]:
+    """Return the players, with AI_RANDOM in the seats that scripts do not have."""
+    return [one if game.is_script(one) else game.recast(one, AI_RANDOM) for one in game.lineup()]
+
+
+def context_lineup(game: Game) -> list[Player]:
+    """Return the players, with an AI_NN in the first seat if there is none."""
+    lineup = list(game.lineup())
+    if not any(player.type == AI_NN for player in lineup):
+        lineup[0] = game.recast(lineup[0], AI_NN)
+    return lineup
+
+
 def engine_speed(game: Game, options: SpeedOptions) -> float:
-    """Return ticks or steps per second, with AI_RANDOM in the seats that scripts do not have."""
-    players = [
-        p if game.is_script(p) else p.replace(type=AI_RANDOM, load="") for p in game.lineup()
-    ]
+    """Return ticks or steps per second, in games between the `engine_lineup`."""
     settings = PoolOptions(
         num_games=options.num_games, seed=options.seed, workers=options.workers, keep_final=False
     )
-    pool = open_pool(dataclasses.replace(game, players=players), settings)
+    pool = open_pool(dataclasses.replace(game, players=engine_lineup(game)), settings)
     halves = [half for half in np.array_split(np.arange(options.num_games), 2) if len(half)]
 
     def play_for(seconds: float) -> None:
@@ -66,9 +77,7 @@ def engine_speed(game: Game, options: SpeedOptions) -> float:
 
 def context_speed(game: Game, options: SpeedOptions, *, use_numpy: bool) -> tuple[float, float]:
     """Return ticks or steps, and decisions, per second. A callback plays the AI_NN at random."""
-    lineup = game.lineup()
-    if not any(player.type == AI_NN for player in lineup):
-        lineup = (lineup[0].replace(type=AI_NN), *lineup[1:])
+    lineup = context_lineup(game)
     size = options.batchsize or max(options.num_games * game.facts.seats // len(lineup) // 2, 1)
     names = [player.name for player in lineup if player.type == AI_NN]
     context = GameContext(
@@ -102,18 +111,14 @@ def random_actor(context: GameContext, group: str, seed: int) -> Callable[[Batch
     action, rng = context.params_of(group).action, np.random.default_rng(seed)
     rows = context.num_games * context.game.facts.seats
     stock = random_actions(action, np.ones((rows + _STOCK, action.mask_width), np.bool_), rng)
-    offsets = iter(lambda: int(rng.random() * _STOCK), None)
 
     def act(batch: Batch) -> dict[str, Any]:
-        legal, first = to_array(batch["legal"]), next(offsets)
+        legal, first = to_array(batch["legal"]), int(rng.random() * _STOCK)
         if np.count_nonzero(legal) == legal.size:
             return {"a": stock[first : first + batch.size]}
         return {"a": random_actions(action, legal, rng)}
 
     return act
-
-
-_STOCK = 10_000
 
 
 def _rates(

@@ -21,7 +21,7 @@ _LIFE = ("id", "seat", "game_counter", "entity")
 def batches_are_consistent(game: Game, options: CheckOptions) -> None:
     """through GameContext, each life's rows arrive once and in order, with all of its reward"""
     lineup = game.lineup()
-    lineup = (lineup[0].replace(type=AI_NN), *lineup[1:])
+    lineup = (game.recast(lineup[0], AI_NN), *lineup[1:])
     names = [player.name for player in lineup if player.type == AI_NN]
     inputs = [*_LIFE, "seq", "a", "r", "terminal", "truncated"]
     groups = {

@@ -4,10 +4,16 @@ import json
 from typing import Any
 
 from playout.batching.tensors import find_device
-from playout.checks.speed import SpeedOptions, context_speed, engine_speed
+from playout.checks.speed import (
+    SpeedOptions,
+    context_lineup,
+    context_speed,
+    engine_lineup,
+    engine_speed,
+)
 from playout.cli import flags
 from playout.games.contract import Game
-from playout.games.players import format_players
+from playout.games.players import AI_NN, format_players, parse_players
 from playout.games.registry import GAMES
 from playout.pools.pool import PoolOptions
 
@@ -42,11 +48,18 @@ def measure(game: Game, options: SpeedOptions) -> dict[str, Any]:
         "num_games": options.num_games,
         "workers": PoolOptions(num_games=1, workers=options.workers).worker_count,
         "time_unit": game.facts.time_unit,
-        "engine": {"per_second": engine_speed(game, options)},
+        "engine": {
+            "players": format_players(engine_lineup(game)),
+            "per_second": engine_speed(game, options),
+        },
     }
     for interface in ("numpy", "torch"):
         played, decisions = context_speed(game, options, use_numpy=interface == "numpy")
-        result[interface] = {"per_second": played, "decisions_per_second": decisions}
+        result[interface] = {
+            "players": format_players(context_lineup(game)),
+            "per_second": played,
+            "decisions_per_second": decisions,
+        }
     return result
 
 
@@ -59,5 +72,13 @@ def _text(name: str, result: dict[str, Any]) -> str:
         line = f"  {label:<20}{rates['per_second']:>14,.0f} {result['time_unit']}/s"
         if "decisions_per_second" in rates:
             line += f"{rates['decisions_per_second']:>14,.0f} decisions/s"
+        if replaced := _replaced(result["players"], rates["players"]):
+            line += f"  (random play in place of {', '.join(replaced)})"
         lines.append(line)
     return "\n".join(lines)
+
+
+def _replaced(given: str, timed: str) -> list[str]:
+    """Return the types that a measurement went without. An AI_NN is always played at random."""
+    pairs = zip(parse_players(given), parse_players(timed), strict=True)
+    return [one.type for one, other in pairs if one.type not in (other.type, AI_NN)]

@@ -259,6 +259,11 @@ class Game(Options, ABC):
             player = player.with_only(option_types(self.player_settings))
         return typed_settings(player.without(self.opening_keys()), self.player_settings)
 
+    def recast(self, player: Player, player_type: str) -> Player:
+        """Return a player of another type that the game treats alike, without an agent's keys."""
+        kept = player.with_only({*option_types(self.player_settings), *self.opening_keys()})
+        return kept.replace(type=player_type, load="")
+
     def opening(self, player: Player) -> Opening:
         return typed_settings(player.with_only(self.opening_keys()), Opening)
 
