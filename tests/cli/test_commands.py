@@ -141,6 +141,20 @@ def test_games_lists_each_game_with_its_options(cli):
     assert games["minirts"]["options"]["max_tick"]["default"] == "30000"
 
 
+def test_what_a_users_file_prints_from_python_or_c_stays_out_of_the_json(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    Path("loud.py").write_text(
+        "import ctypes\n"
+        "from playout.games.cartpole import CartPole\n"
+        "print('from Python')\n"
+        "ctypes.CDLL(None).puts(b'from C')\n"
+    )
+    command = [sys.executable, "-m", "playout", "games", "loud.py:CartPole", "--json"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert list(json.loads(result.stdout)) == ["loud.py:CartPole"]
+    assert result.stderr == "from Python\nfrom C\n"
+
+
 @pytest.mark.parametrize("command", ["train", "eval", "bench", "check", "games"])
 def test_help_needs_no_game(cli, command):
     code, output, _ = cli(command, "--help")

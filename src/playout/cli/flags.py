@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import ctypes
 import dataclasses
 import functools
 import inspect
@@ -110,6 +111,8 @@ def quiet_stdout(as_json: bool) -> Iterator[None]:
             undo.callback(os.close, kept := os.dup(_STDOUT))
             undo.callback(os.dup2, kept, _STDOUT)
             os.dup2(_STDERR, _STDOUT)
+            if os.name == "posix":  # Into a pipe, C holds its output back until the process ends.
+                undo.callback(ctypes.CDLL(None).fflush, None)
             undo.enter_context(contextlib.redirect_stdout(sys.stderr))
         yield
 

@@ -17,9 +17,11 @@ _LINE_WIDTH = 100
 def run(arguments: list[str]) -> int:
     named, arguments = flags.split_name(arguments)
     options = flags.parse("playout games [GAME]", {"output": flags.Output}, {}, arguments)
-    games = {name: describe(name) for name in (GAMES if named is None else [named])}
+    as_json = options.get("json", False)
+    with flags.quiet_stdout(as_json):
+        games = {name: describe(name) for name in (GAMES if named is None else [named])}
     texts = [*map(_text, games.items()), *([_atari_names()] if named is None else [])]
-    print(json.dumps(games) if options.get("json") else "\n\n".join(texts))
+    print(json.dumps(games) if as_json else "\n\n".join(texts))
     return 0
 
 
