@@ -4,6 +4,9 @@ import json
 import subprocess
 import sys
 
+import pytest
+import torch
+
 CASES = {
     "train cartpole --num_games 16777217": "num_games must be from 1 to 16,777,216",
     "train minirts --num_games 1000000": "num_games=1,000,000 of MiniRTS would take",
@@ -43,3 +46,24 @@ def test_each_size_that_cannot_fit_is_refused_by_name_and_writes_nothing(tmp_pat
         assert code == 2
         assert cause in errors
     assert sorted(path.name for path in tmp_path.iterdir()) == ["huge", "huge.sgf"]
+
+
+def exhaust_the_cpu(arguments):
+    torch.empty(2**60, dtype=torch.uint8)
+
+
+def exhaust_the_gpu(arguments):
+    raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 GiB.")
+
+
+@pytest.mark.parametrize("command", [exhaust_the_cpu, exhaust_the_gpu])
+def test_pytorch_running_out_of_memory_is_one_error(cli, monkeypatch, command):
+    monkeypatch.setattr("playout.cli.games.run", command)
+    code, _, errors = cli("games")
+    assert (code, errors.startswith("playout: error: Not enough memory.")) == (2, True)
+
+
+def test_another_error_of_pytorch_keeps_its_traceback(cli, monkeypatch):
+    monkeypatch.setattr("playout.cli.games.run", lambda arguments: torch.ones(2) @ torch.ones(3))
+    with pytest.raises(RuntimeError):
+        cli("games")

@@ -3,6 +3,7 @@
 import importlib
 import importlib.metadata
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -25,17 +26,26 @@ COMMANDS = {
     "games": "List the games and their options.",
 }
 BAD_INPUT, INTERRUPTED = 2, 130
+_TORCH_OUT_OF_MEMORY = re.compile("out of memory|DefaultCPUAllocator")
+"""On the CPU its error is a plain RuntimeError, so only the text tells."""
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     try:
         sys.exit(run(list(sys.argv[1:] if arguments is None else arguments)))
-    except (PlayoutError, OSError, MemoryError) as error:
-        cause = f"Not enough memory. {error}" if isinstance(error, MemoryError) else error
-        print(f"playout: error: {cause}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+    except (PlayoutError, OSError) as error:
+        _refuse(str(error))
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not _TORCH_OUT_OF_MEMORY.search(str(error)):
+            raise
+        _refuse(f"Not enough memory. {error}")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+
+
+def _refuse(cause: str) -> NoReturn:
+    print(f"playout: error: {cause}", file=sys.stderr)
+    sys.exit(BAD_INPUT)
 
 
 def run(arguments: list[str]) -> int:
