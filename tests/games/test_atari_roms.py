@@ -74,3 +74,8 @@ def test_every_rom_starts_and_steps():
         console.begin_step(game.facts.role.action.sizes[0] - 1)
         console.finish_step()
         assert console.steps == 1 and console.frames.shape == (4, 84, 84), name
+
+
+def test_the_protocol_lists_its_options_in_the_order_of_their_declaration():
+    game = playout.make("atari:pong")
+    assert list(game.protocol) == [name for name in vars(game) if name in game.protocol]

@@ -335,8 +335,9 @@ class Game(Options, ABC):
     def handed_on(cls, options: Mapping[str, Any]) -> dict[str, Any]:
         """Return those of a run's game options that are the defaults where it is loaded."""
         players = [one.without(cls.opening_keys()) for one in parse_players(options["players"])]
-        kept = options.keys() - {*cls.locations, *cls.curricula}
-        return {name: options[name] for name in kept} | {"players": format_players(players)}
+        dropped = {*cls.locations, *cls.curricula}
+        kept = {name: value for name, value in options.items() if name not in dropped}
+        return kept | {"players": format_players(players)}
 
 
 @dataclass(frozen=True, kw_only=True)
