@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import ctypes
 import dataclasses
 import functools
 import inspect
@@ -30,12 +31,20 @@ class Output:
     """Print one JSON object and nothing else."""
 
 
-def split_game(command: str, arguments: Sequence[str]) -> tuple[str, list[str]]:
-    """Return the game, which comes first, and the flags. Bare `--help` shows MiniRTS's."""
+def split_name(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Return the word before the flags, if there is one, and the flags."""
     if arguments and not arguments[0].startswith("-"):
         return arguments[0], list(arguments[1:])
+    return None, list(arguments)
+
+
+def split_game(command: str, arguments: Sequence[str]) -> tuple[str, list[str]]:
+    """Return the game, which comes first, and the flags. Bare `--help` shows MiniRTS's."""
+    game, arguments = split_name(arguments)
+    if game is not None:
+        return game, arguments
     if {"-h", "--help"} & set(arguments):
-        return "minirts", list(arguments)
+        return "minirts", arguments
     raise PlayoutError(
         f"Name a game first, as in `playout {command} minirts`. Choices: {', '.join(GAMES)}, "
         "gym:ID, atari:NAME, file.py:Name."
@@ -102,6 +111,8 @@ def quiet_stdout(as_json: bool) -> Iterator[None]:
             undo.callback(os.close, kept := os.dup(_STDOUT))
             undo.callback(os.dup2, kept, _STDOUT)
             os.dup2(_STDERR, _STDOUT)
+            if os.name == "posix":  # Into a pipe, C holds its output back until the process ends.
+                undo.callback(ctypes.CDLL(None).fflush, None)
             undo.enter_context(contextlib.redirect_stdout(sys.stderr))
         yield
 

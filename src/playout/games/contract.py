@@ -259,6 +259,11 @@ class Game(Options, ABC):
             player = player.with_only(option_types(self.player_settings))
         return typed_settings(player.without(self.opening_keys()), self.player_settings)
 
+    def recast(self, player: Player, player_type: str) -> Player:
+        """Return a player of another type that the game treats alike, without an agent's keys."""
+        kept = player.with_only({*option_types(self.player_settings), *self.opening_keys()})
+        return kept.replace(type=player_type, load="")
+
     def opening(self, player: Player) -> Opening:
         return typed_settings(player.with_only(self.opening_keys()), Opening)
 
@@ -330,8 +335,9 @@ class Game(Options, ABC):
     def handed_on(cls, options: Mapping[str, Any]) -> dict[str, Any]:
         """Return those of a run's game options that are the defaults where it is loaded."""
         players = [one.without(cls.opening_keys()) for one in parse_players(options["players"])]
-        kept = options.keys() - {*cls.locations, *cls.curricula}
-        return {name: options[name] for name in kept} | {"players": format_players(players)}
+        dropped = {*cls.locations, *cls.curricula}
+        kept = {name: value for name, value in options.items() if name not in dropped}
+        return kept | {"players": format_players(players)}
 
 
 @dataclass(frozen=True, kw_only=True)
