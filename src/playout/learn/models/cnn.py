@@ -12,7 +12,8 @@ from playout.batching.params import Params
 from playout.common import options
 from playout.common.errors import PlayoutError
 from playout.common.options import Range
-from playout.learn.models.heads import Heads, linear, orthogonal
+from playout.learn.models.heads import Heads
+from playout.learn.models.layers import convolution, perceptron, shrunk
 from playout.learn.models.stages import Staged
 from playout.learn.models.vectors import Vectors, arrays_in, layouts_in
 
@@ -45,9 +46,8 @@ class Encoder(nn.Module):
             size, stride = (
                 (4, 4) if min(sides) > 48 else (4, 2) if min(sides) > _LARGEST_MAP else (3, 1)
             )
-            convolution = orthogonal(nn.Conv2d(depth, channels, size, stride), math.sqrt(2))
-            self.layers.extend([convolution, nn.ReLU(inplace=True)])
-            sides = [(side - size) // stride + 1 for side in sides]
+            self.layers.extend([convolution(depth, channels, size, stride), nn.ReLU(inplace=True)])
+            sides = [shrunk(side, (size, stride)) for side in sides]
             depth, channels = channels, min(2 * channels, max(channels, _MOST_CHANNELS))
         self.size = depth * math.prod(sides)
 
@@ -89,7 +89,7 @@ class CNN(Staged):
         )
         self.vectors = Vectors(params.observation, skipped=self._paths)
         size = self.vectors.size + sum(encoder.size for encoder in self.encoders)  # type: ignore[misc]
-        self.trunk = nn.Sequential(linear(size, options.width, math.sqrt(2)), nn.ReLU(inplace=True))
+        self.trunk = perceptron(size, options.width, depth=1)
         self.heads = Heads(options.width, params)
 
     def encode(self, s: Any) -> Tensor:

@@ -23,7 +23,8 @@ from playout.learn.models.entity_inputs import (
     by_direction,
     has_offsets,
 )
-from playout.learn.models.heads import Heads, linear
+from playout.learn.models.heads import Heads
+from playout.learn.models.layers import RELU_GAIN, linear
 
 _Width = Annotated[int, Range(1, 4096)]
 _ABSENT = -1e9  # The logit of a pointer to an empty row, whatever the game's mask allows.
@@ -127,7 +128,7 @@ class Trunk(nn.Module):
         super().__init__()
         width = options.width
         self.first = TurningLayer(seen, width, turns) if seen else None
-        self.from_lists = linear(listed, width, math.sqrt(2)) if listed else None
+        self.from_lists = linear(listed, width) if listed else None
         self.later = nn.ModuleList(
             TurningLayer(width, width, turns) for _ in range(options.depth - 1)
         )
@@ -153,7 +154,7 @@ class TurningLayer(nn.Module):
         self._turns = turns
         self.weight = nn.Parameter(torch.empty(outputs, turns * inputs))
         self.bias = nn.Parameter(torch.zeros(outputs))
-        nn.init.orthogonal_(self.weight, math.sqrt(2))
+        nn.init.orthogonal_(self.weight, RELU_GAIN)
 
     def forward(self, inputs: Tensor) -> Tensor:
         turns = range(self._turns)

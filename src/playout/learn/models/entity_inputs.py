@@ -1,6 +1,5 @@
 """From the declaration of a set of objects to the layer that embeds it."""
 
-import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from torch import Tensor, nn
 
 from playout.common.errors import PlayoutError
 from playout.games.entities import PRESENT, Amount, EntitySet, Grid, Label, Roster
-from playout.learn.models.heads import linear
+from playout.learn.models.layers import RELU_GAIN, linear
 
 
 def channel_count(declared: EntitySet) -> int:
@@ -125,8 +124,8 @@ class RosterEmbedding(nn.Module):
     def __init__(self, roster: Roster, width: int) -> None:
         super().__init__()
         self._roster = roster
-        self.first = linear(channel_count(roster), 2 * width, 2 * math.sqrt(2))
-        self.any = linear(channel_count(roster), width, math.sqrt(2))
+        self.first = linear(channel_count(roster), 2 * width, 2 * RELU_GAIN)
+        self.any = linear(channel_count(roster), width)
         self.size = 3 * width
 
     def forward(self, values: Mapping[str, Tensor]) -> tuple[Tensor, Objects]:

@@ -4,18 +4,16 @@ import math
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from playout.batching.params import Params
 from playout.common.errors import PlayoutError
 from playout.common.options import Options
-from playout.learn.models.heads import orthogonal
 from playout.learn.models.precision import Precision
 
 BRIGHTEST = 255
 CELL = 4
 """The side of a square of pixels. One row of it is one 32-bit word."""
-RELU_GAIN = math.sqrt(2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,16 +51,3 @@ def as_cells(planes: Tensor) -> Tensor:
     # In two copies, which PyTorch does three times as fast as the one.
     strips = words.unflatten(2, (rows, CELL)).transpose(1, 2).flatten(2, 3)
     return strips.transpose(2, 3).contiguous().view(torch.uint8)
-
-
-def convolution(
-    inputs: int, outputs: int, size: int, stride: int = 1, padding: int = 0
-) -> nn.Module:
-    return orthogonal(nn.Conv2d(inputs, outputs, size, stride, padding), RELU_GAIN)
-
-
-def shrunk(side: int, *layers: tuple[int, int]) -> int:
-    """Return what is left of a side after convolutions, each given as (size, stride)."""
-    for size, stride in layers:
-        side = (side - size) // stride + 1
-    return side

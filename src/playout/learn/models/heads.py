@@ -5,17 +5,7 @@ from torch import Tensor, nn
 
 from playout.batching.params import Params
 from playout.games.layout import Continuous
-
-
-def orthogonal(layer: nn.Linear | nn.Conv2d, gain: float) -> nn.Module:
-    assert layer.bias is not None
-    nn.init.orthogonal_(layer.weight, gain)
-    nn.init.zeros_(layer.bias)
-    return layer
-
-
-def linear(inputs: int, outputs: int, gain: float) -> nn.Module:
-    return orthogonal(nn.Linear(inputs, outputs), gain)
+from playout.learn.models.layers import linear
 
 
 class Heads(nn.Module):

@@ -1,16 +1,16 @@
 """A multi-layer perceptron over any observation, flattened and standardised."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from playout.batching.params import Params
 from playout.common import options
 from playout.common.options import Range
-from playout.learn.models.heads import Heads, linear
+from playout.learn.models.heads import Heads
+from playout.learn.models.layers import perceptron
 from playout.learn.models.precision import Precision, computing_in
 from playout.learn.models.stages import Staged
 from playout.learn.models.vectors import Vectors
@@ -37,8 +37,12 @@ class MLP(Staged):
     def __init__(self, params: Params, options: Options) -> None:
         super().__init__()
         self.vectors = Vectors(params.observation)
-        self.trunk = _trunk(self.vectors.size, options)
-        self.value_trunk = _trunk(self.vectors.size, options) if options.separate_value else None
+        sizes, tanh = (
+            (self.vectors.size, options.width, options.depth),
+            options.activation == "tanh",
+        )
+        self.trunk = perceptron(*sizes, tanh=tanh)
+        self.value_trunk = perceptron(*sizes, tanh=tanh) if options.separate_value else None
         self.heads, self._precision = Heads(options.width, params), options.precision
 
     def encode(self, s: Any) -> Tensor:
@@ -53,11 +57,3 @@ class MLP(Staged):
 
     def after_update(self, s: Any) -> None:
         self.vectors.update(s)
-
-
-def _trunk(size: int, options: MLP.Options) -> nn.Sequential:
-    layers = nn.Sequential()
-    for inputs in [size] + [options.width] * (options.depth - 1):
-        layers.append(linear(inputs, options.width, math.sqrt(2)))
-        layers.append(nn.Tanh() if options.activation == "tanh" else nn.ReLU(inplace=True))
-    return layers

@@ -12,15 +12,13 @@ from playout.learn.models import patches
 from playout.learn.models.frames import (
     BRIGHTEST,
     CELL,
-    RELU_GAIN,
     FrameOptions,
     as_cells,
     as_planes,
-    convolution,
     planes_shape,
-    shrunk,
 )
-from playout.learn.models.heads import Heads, linear
+from playout.learn.models.heads import Heads
+from playout.learn.models.layers import convolution, linear, shrunk
 from playout.learn.models.precision import computing_in
 from playout.learn.models.stages import Staged
 
@@ -51,7 +49,7 @@ class NatureNet(Staged):
                 convolution(64, 64, *third),
             ]
         )
-        self.hidden = linear(64 * area, _WIDTH, RELU_GAIN)
+        self.hidden = linear(64 * area, _WIDTH)
         self.heads = Heads(_WIDTH, params)
         self._precision = options.precision
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from playout.learn.models.heads import linear
+from playout.learn.models.layers import linear
 
 
 class Memory(nn.Module):

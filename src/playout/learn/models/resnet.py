@@ -12,7 +12,8 @@ from playout.common import options
 from playout.common.errors import PlayoutError
 from playout.common.options import Range
 from playout.games.layout import Discrete
-from playout.learn.models.heads import Heads, linear, orthogonal
+from playout.learn.models.heads import Heads
+from playout.learn.models.layers import RELU_GAIN, convolution, linear
 from playout.learn.models.precision import FastTrunk, Precision
 from playout.learn.models.stages import Staged
 
@@ -25,7 +26,7 @@ class Block(nn.Module):
 
     def __init__(self, channels: int, sees_whole_board: bool) -> None:
         super().__init__()
-        self.first = _convolution(channels, channels, math.sqrt(2))
+        self.first = _convolution(channels, channels)
         self.second = _convolution(channels, channels, 0.0)
         self.summary = linear(channels, channels, 0.0) if sees_whole_board else None
 
@@ -57,8 +58,8 @@ class FlatHeads(nn.Module):
     def __init__(self, channels: int, params: Params) -> None:
         super().__init__()
         size = _SQUEEZED_PLANES * math.prod(params.observation_shape[1:])
-        self.squeeze = linear(channels, _SQUEEZED_PLANES, math.sqrt(2))
-        self.hidden, self.heads = linear(size, _HIDDEN, math.sqrt(2)), Heads(_HIDDEN, params)
+        self.squeeze = linear(channels, _SQUEEZED_PLANES)
+        self.hidden, self.heads = linear(size, _HIDDEN), Heads(_HIDDEN, params)
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
         squeezed = self.squeeze(planes.permute(0, 2, 3, 1)).relu()
@@ -92,7 +93,7 @@ class ResNet(Staged):
             )
         (planes, *sides), channels = params.observation_shape, options.channels
         self.trunk = FastTrunk(
-            _convolution(planes, channels, math.sqrt(2)),
+            _convolution(planes, channels),
             nn.ReLU(inplace=True),
             *(Block(channels, number % 2 == 1) for number in range(options.blocks)),
             precision=options.precision,
@@ -120,5 +121,5 @@ class ResNet(Staged):
         return logits, value.tanh() if self._is_bounded else value
 
 
-def _convolution(inputs: int, outputs: int, gain: float) -> nn.Module:
-    return orthogonal(nn.Conv2d(inputs, outputs, 3, padding=1), gain)
+def _convolution(inputs: int, outputs: int, gain: float = RELU_GAIN) -> nn.Module:
+    return convolution(inputs, outputs, 3, padding=1, gain=gain)

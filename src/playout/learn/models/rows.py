@@ -1,12 +1,11 @@
 """A network's work on the few rows of a table that are in use."""
 
-import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from playout.learn.models.heads import linear
+from playout.learn.models.layers import linear
 from playout.learn.models.vectors import Standardise
 
 _POOL_SHARE = 0.25  # What one row adds to its table's sum.
@@ -37,7 +36,7 @@ class Rows(nn.Module):
         self.standardise = Standardise(columns)
         self.embed = linear(columns, width, 1.0)
         self.context = linear(context, width, 1.0)
-        self.mix = linear(width, width, math.sqrt(2))
+        self.mix = linear(width, width)
         self.score = linear(width, scores, 0.01)
 
     def forward(self, table: Tensor) -> Embedded:

@@ -1,6 +1,5 @@
 """A network for a game with a row for each action, such as Tower Defense: it scores each row."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -10,7 +9,7 @@ from playout.batching.params import Params
 from playout.common import options
 from playout.common.errors import PlayoutError
 from playout.common.options import Range
-from playout.learn.models.heads import linear
+from playout.learn.models.layers import linear, perceptron
 from playout.learn.models.rows import Rows
 from playout.learn.models.vectors import Standardise
 
@@ -38,12 +37,7 @@ class SitesNet(nn.Module):
         world, width = layout["world"].shape[0], options.width
         self.standardise = Standardise(world)
         self.sites = Rows(layout["sites"].shape[1], options.row_width, width, 1)
-        self.trunk = nn.Sequential(
-            linear(world, width, math.sqrt(2)),
-            nn.ReLU(inplace=True),
-            linear(width, width, math.sqrt(2)),
-            nn.ReLU(inplace=True),
-        )
+        self.trunk = perceptron(world, width, depth=2)
         self.value = linear(width, 1, 1.0)
         nn.init.constant_(self.sites.score.bias, _HEAD_START)  # type: ignore[arg-type]
 

@@ -7,15 +7,13 @@ from playout.batching.params import Params
 from playout.learn.models.frames import (
     BRIGHTEST,
     CELL,
-    RELU_GAIN,
     FrameOptions,
     as_cells,
     as_planes,
-    convolution,
     planes_shape,
-    shrunk,
 )
-from playout.learn.models.heads import Heads, linear
+from playout.learn.models.heads import Heads
+from playout.learn.models.layers import convolution, linear, shrunk
 from playout.learn.models.precision import FastTrunk, computing_in
 from playout.learn.models.stages import Staged
 from playout.learn.models.vectors import Standardise
@@ -36,12 +34,12 @@ class SmallNet(Staged):
         self._grid = (height // CELL, width // CELL, planes * CELL**2)
         rows, columns, depth = self._grid
         self.standardise = Standardise(rows * columns * depth)
-        self.cell, self._precision = linear(depth, 16, RELU_GAIN), options.precision
+        self.cell, self._precision = linear(depth, 16), options.precision
         self.trunk = FastTrunk(
             convolution(16, 32, 4, 2),
             nn.ReLU(inplace=True),
             nn.Flatten(),
-            linear(32 * shrunk(rows, (4, 2)) * shrunk(columns, (4, 2)), _WIDTH, RELU_GAIN),
+            linear(32 * shrunk(rows, (4, 2)) * shrunk(columns, (4, 2)), _WIDTH),
             nn.ReLU(inplace=True),
             precision=options.precision,
         )

@@ -1,13 +1,11 @@
 """The forward model: from a latent state and an action to the next decision's latent state."""
 
-import math
-
 import torch
 from torch import Tensor, nn
 
 from playout.batching.params import Params
 from playout.games.layout import Discrete
-from playout.learn.models.heads import linear
+from playout.learn.models.layers import linear
 
 _NARROWEST, _WIDEST = 128, 1024
 _SLOPE = 0.1
@@ -20,9 +18,9 @@ class Transition(nn.Module):
         super().__init__()
         self._action, width = params.action, min(max(latent_size, _NARROWEST), _WIDEST)
         self.layers = nn.Sequential(
-            linear(latent_size + params.num_action, width, math.sqrt(2)),
+            linear(latent_size + params.num_action, width),
             nn.LeakyReLU(_SLOPE, inplace=True),
-            linear(width, width, math.sqrt(2)),
+            linear(width, width),
             nn.LeakyReLU(_SLOPE, inplace=True),
             linear(width, latent_size, 0.01),
         )

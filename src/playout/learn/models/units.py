@@ -1,6 +1,5 @@
 """A network that commands single RTS units: it scores each unit's verbs, and each target."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -14,7 +13,7 @@ from playout.common.options import Range
 from playout.games.layout import Discrete
 from playout.games.rts import commands, unit_rows
 from playout.games.rts.world import SIZE
-from playout.learn.models.heads import linear
+from playout.learn.models.layers import linear, perceptron
 from playout.learn.models.rows import Rows
 from playout.learn.models.vectors import Standardise
 
@@ -45,12 +44,7 @@ class UnitsNet(nn.Module):
         self.standardise = Standardise(world)
         self.units = Rows(columns, rows, width, self._commands * verbs)
         self.targets = Rows(columns, rows, width, self._commands)
-        self.trunk = nn.Sequential(
-            linear(world + 2 * rows, width, math.sqrt(2)),
-            nn.ReLU(inplace=True),
-            linear(width, width, math.sqrt(2)),
-            nn.ReLU(inplace=True),
-        )
+        self.trunk = perceptron(world + 2 * rows, width, depth=2)
         self.others = linear(width, self._commands * sum(_OTHER_OUTPUTS), 0.01)
         self.value = linear(width, 1, 1.0)
         self.register_buffer("lines", torch.arange(SIZE).float(), persistent=False)
