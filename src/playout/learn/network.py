@@ -1,5 +1,6 @@
 """A model, wrapped so that methods and samplers get a masked distribution and a value from it."""
 
+import contextlib
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping
@@ -157,10 +158,8 @@ class Network(nn.Module):
             )
         if has_own_memory(type(model)) and not isinstance(getattr(model, "hidden_size", ""), int):
             raise PlayoutError(f"The model {name} has `remember`, so it needs a `hidden_size`.")
-        was_training = model.training
-        model.eval()  # Batch norm must not learn from blanks.
-        latent, *others = self._encoded(blank_observations(self.params.observation, 2))
-        model.train(was_training)
+        with in_eval_mode(model):  # Batch norm must not learn from blanks.
+            latent, *others = self._encoded(blank_observations(self.params.observation, 2))
         if not torch.is_tensor(latent) or latent.dim() != 2 or len(latent) != 2:
             raise PlayoutError(f"The model {name} must encode N rows as one [N, size] tensor.")
         if others and self.extras.forward_model:
@@ -204,3 +203,13 @@ def minibatches(rows: Mapping[str, Any], most: int) -> Iterator[Any]:
         yield each(
             rows, operator.itemgetter(slice(part * total // parts, (part + 1) * total // parts))
         )
+
+
+@contextlib.contextmanager
+def in_eval_mode(module: nn.Module) -> Iterator[None]:
+    was_training = module.training
+    module.eval()
+    try:
+        yield
+    finally:
+        module.train(was_training)

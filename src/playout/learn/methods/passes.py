@@ -10,26 +10,24 @@ import torch
 from torch import Tensor
 
 from playout.common.errors import PlayoutError
-from playout.learn.network import Network, each
+from playout.learn.network import Network, each, in_eval_mode
 
 
 def trained_rows(network: Network, batch: Mapping[str, Any]) -> dict[str, Any]:
     """Return rows 0 to T - 2 of `a`, and of what `network.unroll` reads."""
-    keys = ("s", "legal", "a", *network.extras.unroll_inputs)
-    return each({key: batch[key] for key in keys}, lambda part: part[:-1])
+    return each(_played(network, batch), lambda part: part[:-1])
 
 
-def as_it_is_now(network: Network, batch: Mapping[str, Any], most: int) -> tuple[Tensor, Tensor]:
-    """Return the [T, B] log-probabilities and values that the network would reply with."""
-    keys, step = ("s", "legal", "a", *network.extras.unroll_inputs), max(most // len(batch["a"]), 1)
-    was_training, log_probs, values = network.training, [], []
-    network.eval()
-    for first in range(0, batch["a"].shape[1], step):
-        part = each({key: batch[key] for key in keys}, itemgetter(np.s_[:, first : first + step]))
-        policy, value = network.unroll(part)
-        log_probs.append(policy.log_prob(part["a"]))
-        values.append(value)
-    network.train(was_training)
+def current_replies(network: Network, batch: Mapping[str, Any], most: int) -> tuple[Tensor, Tensor]:
+    """Return the [T, B] log-probabilities and values that the network would reply with now."""
+    rows, step = _played(network, batch), max(most // len(batch["a"]), 1)
+    log_probs, values = [], []
+    with in_eval_mode(network):
+        for first in range(0, batch["a"].shape[1], step):
+            part = each(rows, itemgetter(np.s_[:, first : first + step]))
+            policy, value = network.unroll(part)
+            log_probs.append(policy.log_prob(part["a"]))
+            values.append(value)
     return torch.cat(log_probs, 1), torch.cat(values, 1)
 
 
@@ -55,6 +53,10 @@ def check_whole_windows(minibatch: int, T: int, reason: str) -> None:
             f"minibatch={minibatch} and T={T} do not go together: with {reason}, a minibatch "
             "holds whole windows of T - 1 rows."
         )
+
+
+def _played(network: Network, batch: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: batch[key] for key in ("s", "legal", "a", *network.extras.unroll_inputs)}
 
 
 def _deal(

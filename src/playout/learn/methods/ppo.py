@@ -10,7 +10,12 @@ from torch import Tensor
 from playout.batching.params import Params
 from playout.common.options import Count, Fraction, NonNegative, Options
 from playout.learn.extras import Needs
-from playout.learn.methods.passes import as_it_is_now, check_whole_windows, shuffled, trained_rows
+from playout.learn.methods.passes import (
+    check_whole_windows,
+    current_replies,
+    shuffled,
+    trained_rows,
+)
 from playout.learn.methods.returns import (
     LAG,
     WINDOW_KEYS,
@@ -77,12 +82,12 @@ class PPO(Options):
     def _caught_up(
         self, network: Network, batch: Mapping[str, Any], behaviour: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Return today's log-probabilities, and V-trace's returns and advantages.
+        """Return the current log-probabilities, and V-trace's returns and advantages.
 
         With current weights those are the usual lambda-returns and their advantages.
         The ratio is then clipped around the learner's policy, and not around an actor's older one.
         """
-        log_prob, values = as_it_is_now(network, batch, self.minibatch)
+        log_prob, values = current_replies(network, batch, self.minibatch)
         rho = (log_prob[:-1] - behaviour).exp().clamp(max=1.0)
         targets, _ = vtrace(
             batch["r"][:-1],

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from playout.batching import alarms
 from playout.learn.extras import HIDDEN
-from playout.learn.network import Network, each
+from playout.learn.network import Network, each, in_eval_mode
 
 WINDOW_KEYS = ("s", "legal", "a", "pi", "r", "terminal", "truncated", "final_s")
 LAG = "lag"
@@ -85,13 +85,11 @@ def next_values(network: Network, batch: Mapping[str, Any], values: Tensor) -> T
     cut_short = batch["truncated"][:-1] & ~terminal
     values_all = alarms.are_deferred() and not network.extras.recurrent
     if values_all or cut_short.any():
-        was_training = network.training
-        network.eval()  # These are few, and batch norm must not take its statistics from them.
-        if values_all:  # To learn which rows they are, the host would have to wait.
-            next_value = torch.where(cut_short, _all_final_values(network, batch), next_value)
-        else:
-            next_value[cut_short] = _final_values(network, batch, cut_short)
-        network.train(was_training)
+        with in_eval_mode(network):  # These are few: batch norm must not take statistics from them.
+            if values_all:  # To learn which rows they are, the host would have to wait.
+                next_value = torch.where(cut_short, _all_final_values(network, batch), next_value)
+            else:
+                next_value[cut_short] = _final_values(network, batch, cut_short)
     return next_value
 
 
