@@ -5,7 +5,7 @@ from toy_games import Counter, Pond, Relay
 
 import playout
 from playout import PlayoutError
-from playout.learn.results import wilson_interval
+from playout.learn.intervals import wilson_interval
 
 RANDOM = "type=AI_RANDOM"
 

@@ -12,7 +12,7 @@ import playout
 from playout import PlayoutError
 from playout.games.mmo.world import Tile
 from playout.learn import checkpoint
-from playout.learn.results import clustered_error
+from playout.learn.intervals import clustered_error
 from playout.learn.run_folder import open_checkpoint
 from playout.learn.visit_maps import VisitMap
 

@@ -12,11 +12,12 @@ from playout.common.errors import PlayoutError
 from playout.games.contract import Game
 from playout.games.go.game import Go
 from playout.learn.checkpoint import Checkpoint
+from playout.learn.intervals import Z, clustered_error
 from playout.learn.machine import Machine
 from playout.learn.match import Match
 from playout.learn.methods.imitation import Imitation, judge_predictions
 from playout.learn.network import Network
-from playout.learn.results import Figures, Z, clustered_error
+from playout.learn.results import Figures
 from playout.learn.threads import torch_threads
 
 _BATCH = 256

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import statistics
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +9,7 @@ import numpy as np
 
 from playout.games.contract import Facts, Game
 from playout.games.players import format_players
-
-Z = statistics.NormalDist().inv_cdf(0.975)
+from playout.learn.intervals import Z, wilson_interval
 
 
 @dataclass(frozen=True)
@@ -118,22 +116,6 @@ def elo_difference(result: Evaluation) -> float:
     """Return the Elo over the opponent. One more draw is counted, to keep a clean sweep finite."""
     points = result.wins + (result.draws + 1) / 2
     return 400 * math.log10(points / (result.games + 1 - points))
-
-
-def clustered_error(values: np.ndarray, clusters: np.ndarray) -> float | None:
-    """Return the standard error of the mean, where values of one cluster are not independent."""
-    count = len(np.unique(clusters))
-    if count < 2:
-        return None
-    residuals = np.bincount(clusters, values - values.mean())
-    return math.sqrt(count / (count - 1) * float(residuals @ residuals)) / len(values)
-
-
-def wilson_interval(rate: float, count: int) -> tuple[float, float]:
-    shrink = Z**2 / count
-    centre = (rate + shrink / 2) / (1 + shrink)
-    margin = Z * math.sqrt(rate * (1 - rate) / count + shrink / (4 * count)) / (1 + shrink)
-    return max(0.0, min(rate, centre - margin)), min(1.0, max(rate, centre + margin))
 
 
 def _life(episodes: np.ndarray, facts: Facts) -> np.ndarray:

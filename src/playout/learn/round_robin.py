@@ -9,8 +9,9 @@ import numpy as np
 
 from playout.common.errors import PlayoutError
 from playout.games.players import Player, labels_of, parse_players
+from playout.learn.intervals import Z
 from playout.learn.ratings import elo_ratings
-from playout.learn.results import Evaluation, Figures, Z
+from playout.learn.results import Evaluation, Figures
 
 MAX_PLAYERS = 64
 

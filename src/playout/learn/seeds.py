@@ -2,14 +2,11 @@
 
 import dataclasses
 import json
-import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
-
-import numpy as np
 
 from playout.common.errors import PlayoutError
 from playout.common.files import read_limited
@@ -17,6 +14,7 @@ from playout.common.options import Range, Seed, checked
 from playout.games import registry
 from playout.games.registry import AnyGame
 from playout.learn.checkpoint import Checkpoint, check_format
+from playout.learn.intervals import student_interval
 from playout.learn.run_folder import SEEDS, RunFolder, open_checkpoint
 from playout.learn.runs import Plan, Run, carry_out, plan
 
@@ -214,13 +212,4 @@ def _summary(runs: Sequence[Run]) -> dict[str, Spread]:
 
 
 def spread_of(values: list[float]) -> Spread:
-    mean, error = statistics.fmean(values), statistics.stdev(values) / math.sqrt(len(values))
-    margin = _student_quantile(len(values) - 1) * error
-    return Spread(values, mean, (mean - margin, mean + margin))
-
-
-def _student_quantile(freedom: int) -> float:
-    """Return the t that holds 95%. With t = sqrt(freedom) tan(angle), the density is a cosine's."""
-    edges = np.linspace(0, math.pi / 2, 100_001)
-    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
-    return math.sqrt(freedom) * math.tan(np.interp(0.95 * mass[-1], mass, edges[1:]))
+    return Spread(values, statistics.fmean(values), student_interval(values))

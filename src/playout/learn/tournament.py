@@ -14,9 +14,9 @@ from playout.batching.life_log import Actor, LifeLog
 from playout.common.errors import PlayoutError
 from playout.games.registry import AnyGame
 from playout.learn.evaluation import evaluate
+from playout.learn.intervals import clustered_error
 from playout.learn.match import NoLives
 from playout.learn.populations import notes_of
-from playout.learn.results import clustered_error
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import torch
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
 from playout.games.contract import Game
-from playout.learn.progress import Tally, Wait
+from playout.learn.progress import Wait
+from playout.learn.tally import Tally
 
 if TYPE_CHECKING:
     from playout.learn.config import RunConfig

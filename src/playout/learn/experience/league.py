@@ -19,10 +19,10 @@ from playout.games.players import AI_NN, Player, labels_of, learner_in, parse_pl
 from playout.learn.experience import Orders, arrays_of, load_arrays
 from playout.learn.match import derive_seed
 from playout.learn.policy import Policy, stored_network
-from playout.learn.progress import Tally
 from playout.learn.run_folder import open_checkpoint
 from playout.learn.sampler import MaskedSampler
 from playout.learn.seating import as_trained
+from playout.learn.tally import Tally
 
 if TYPE_CHECKING:
     from playout.learn.config import RunConfig
