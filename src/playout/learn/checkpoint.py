@@ -7,7 +7,7 @@ holds go to compiled code, which trusts them.
 import hashlib
 import json
 import sys
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from playout.batching.params import Params
 from playout.common.errors import PlayoutError
 from playout.common.files import write_atomically
 from playout.common.memory import check_memory
-from playout.common.options import create, json_object
+from playout.common.options import create
 from playout.games import registry
 from playout.games.action_tree import ActionTree
 from playout.games.contract import Game
@@ -49,6 +49,10 @@ class Checkpoint:
     @property
     def config(self) -> dict[str, Any]:
         return self.facts["config"]
+
+    @property
+    def game_options(self) -> dict[str, Any]:
+        return self.config["options"]["game"]
 
     @property
     def label(self) -> str:
@@ -99,7 +103,7 @@ class Checkpoint:
     def check_class(self, cls: type[Game]) -> None:
         """Refuse another game before its options are mixed up with the stored ones."""
         stored, wanted = self.config["game"], registry.name_of(cls)
-        are_python = issubclass(cls, PythonGame) and "env_kwargs" in self.config["options"]["game"]
+        are_python = issubclass(cls, PythonGame) and "env_kwargs" in self.game_options
         if are_python and not (stored.startswith("gym:") and wanted.startswith("gym:")):
             return  # A function's name says little; the environment's own title is checked later.
         if stored.rpartition(":")[2] != wanted.rpartition(":")[2]:  # A user's file may move.
@@ -107,17 +111,6 @@ class Checkpoint:
         if stored != wanted:
             print(
                 f"Note: {self.path} was trained on {stored}, and this is {wanted}.", file=sys.stderr
-            )
-
-    def check_keywords(self, game: Game, given: Container[str]) -> None:
-        """A network may be tried in another environment than its own, but never by default."""
-        if not isinstance(game, PythonGame) or ("env_kwargs" in given and not game.keywords):
-            return
-        trained = json_object("env_kwargs", self.config["options"]["game"].get("env_kwargs", {}))
-        if missing := {key: trained[key] for key in trained if key not in game.keywords}:
-            raise PlayoutError(
-                f"{self.path} was trained with {json.dumps(missing)}, which env_kwargs leaves out. "
-                "Give each a value, or give env_kwargs as {} for the environment's defaults."
             )
 
     def check_role(self, game: Game, role: Role | Params) -> None:

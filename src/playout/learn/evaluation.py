@@ -166,4 +166,4 @@ def game_defaults(game: AnyGame, checkpoint: Checkpoint | None) -> tuple[type, d
     if checkpoint is None:
         return cls, dict(cls.command_defaults)
     checkpoint.check_class(cls)
-    return cls, {**cls.command_defaults, **cls.handed_on(checkpoint.config["options"]["game"])}
+    return cls, {**cls.command_defaults, **cls.handed_on(checkpoint.game_options)}

@@ -179,7 +179,7 @@ def load_policy(
     sampler = MaskedSampler(greedy=greedy, epsilon=epsilon)
     delay = Delay(delay_T=delay_T, delay_baseline=delay_baseline)
     policy = Policy(network, sampler, checked("seed", seed, Seed), delay)
-    policy.game_options = checkpoint.config["options"]["game"]
+    policy.game_options = checkpoint.game_options
     return policy
 
 

@@ -8,10 +8,7 @@ import torch
 
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
-from playout.common.errors import PlayoutError
-from playout.games.contract import Game
 from playout.games.go.game import Go
-from playout.learn.checkpoint import Checkpoint
 from playout.learn.intervals import Z, clustered_error
 from playout.learn.machine import Machine
 from playout.learn.match import Match
@@ -43,17 +40,6 @@ class Prediction(Figures):
             f"{self.positions:,} positions of {self.records:,} records (split {self.split})\n"
             f"top-1 {self.top1:.1%}{spread}, top-5 {self.top5:.1%}\n"
             f"loss by move ahead: {', '.join(f'{loss:.3f}' for loss in self.losses)}"
-        )
-
-
-def check_held_out(game: Game, checkpoint: Checkpoint) -> None:
-    """A wider test split than a network's own would hold records that it has trained on."""
-    before = checkpoint.config["options"]["game"].get("held_out")
-    if isinstance(game, Go) and game.held_out > before:
-        raise PlayoutError(
-            f"{checkpoint.path} has held_out={before}, so held_out={game.held_out} would count "
-            "records that it may have trained on as unseen. For a corpus that is new to it, "
-            "give --split all to `playout eval`."
         )
 
 

@@ -27,10 +27,10 @@ from playout.learn.config import (
 from playout.learn.evaluation import evaluate
 from playout.learn.match import Match
 from playout.learn.parts import REGISTRIES
-from playout.learn.prediction import check_held_out
 from playout.learn.progress import Display
 from playout.learn.results import Figures
 from playout.learn.run_folder import RunFolder, open_checkpoint
+from playout.learn.seating import check_held_out
 from playout.learn.threads import torch_threads
 from playout.learn.trainer import Trainer
 from playout.records.corpus import NoPositions

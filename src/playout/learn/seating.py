@@ -1,14 +1,16 @@
 """Seat a stored network: with the settings that it trained with, in a game that it fits."""
 
 import dataclasses
+import json
 from collections.abc import Container
 
 from playout.common.errors import PlayoutError
-from playout.common.options import defaults_of, option_types
+from playout.common.options import defaults_of, json_object, option_types
 from playout.games.contract import Game
+from playout.games.go.game import Go
+from playout.games.outside.game import PythonGame
 from playout.games.players import Player, learner_in
 from playout.learn.checkpoint import Checkpoint
-from playout.learn.prediction import check_held_out
 
 
 def as_trained(
@@ -22,8 +24,8 @@ def as_trained(
     checkpoint.check_game(game.title)
     check_held_out(game, checkpoint)
     _check_protocol(game, checkpoint, given)
-    checkpoint.check_keywords(game, given)
-    stored, own = checkpoint.config["options"]["game"], option_types(game.player_settings)
+    _check_keywords(game, checkpoint, given)
+    stored, own = checkpoint.game_options, option_types(game.player_settings)
     # A setting that shares its name with an option of the game falls back on that option. A run
     # that is older than the option had its default.
     usual = defaults_of(game) | stored
@@ -42,18 +44,38 @@ def as_trained(
     return player
 
 
+def check_held_out(game: Game, checkpoint: Checkpoint) -> None:
+    """A wider test split than a network's own would hold records that it has trained on."""
+    before = checkpoint.game_options.get("held_out")
+    if isinstance(game, Go) and game.held_out > before:
+        raise PlayoutError(
+            f"{checkpoint.path} has held_out={before}, so held_out={game.held_out} would count "
+            "records that it may have trained on as unseen. For a corpus that is new to it, "
+            "give --split all to `playout eval`."
+        )
+
+
 def _check_protocol(game: Game, checkpoint: Checkpoint, given: Container[str]) -> None:
     """A network may be tried under other preprocessing than its own, but never by default."""
-    stored = checkpoint.config["options"]["game"]
     for field in dataclasses.fields(game):
-        name, is_default = field.name, getattr(game, field.name) == field.default
-        if (
-            name in game.protocol
-            and name not in given
-            and is_default
-            and stored[name] != field.default
-        ):
+        name, default = field.name, field.default
+        is_by_default = (
+            name in game.protocol and name not in given and getattr(game, name) == default
+        )
+        if is_by_default and (trained := checkpoint.game_options.get(name, default)) != default:
             raise PlayoutError(
-                f"{checkpoint.path} was trained with {name}={stored[name]}, and this game has the "
-                f"default, {field.default}. Give {name} as an option of the evaluation."
+                f"{checkpoint.path} was trained with {name}={trained}, and this game has the "
+                f"default, {default}. Give {name} as an option of the evaluation."
             )
+
+
+def _check_keywords(game: Game, checkpoint: Checkpoint, given: Container[str]) -> None:
+    """A network may be tried in another environment than its own, but never by default."""
+    if not isinstance(game, PythonGame) or ("env_kwargs" in given and not game.keywords):
+        return
+    trained = json_object("env_kwargs", checkpoint.game_options.get("env_kwargs", {}))
+    if missing := {key: trained[key] for key in trained if key not in game.keywords}:
+        raise PlayoutError(
+            f"{checkpoint.path} was trained with {json.dumps(missing)}, which env_kwargs leaves "
+            "out. Give each a value, or give env_kwargs as {} for the environment's defaults."
+        )
