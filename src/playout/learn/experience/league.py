@@ -19,6 +19,7 @@ from playout.games.players import AI_NN, Player, labels_of, learner_in, parse_pl
 from playout.learn.experience import Orders, arrays_of, load_arrays
 from playout.learn.match import derive_seed
 from playout.learn.policy import Policy, stored_network
+from playout.learn.purposes import Purpose
 from playout.learn.run_folder import open_checkpoint
 from playout.learn.sampler import MaskedSampler
 from playout.learn.seating import as_trained
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 
 WEIGHT = "weight"
 _PAST = "past"
-_DRAWS, _KEPT, _ACTIONS = 300, 301, 302  # What a seed is derived for.
 _REMEMBERED_GAMES = 1000  # The rates that decide who is met follow about this many.
 _LEAST_SHORTFALL = 0.05  # So that a beaten opponent is still met, and a relapse is noticed.
 
@@ -217,7 +217,7 @@ class League:
                 )
 
     def _policy(self, network: Any) -> Policy:
-        seed = derive_seed(derive_seed(self._seed, _ACTIONS), len(self._policies))
+        seed = derive_seed(derive_seed(self._seed, Purpose.OPPONENT_ACTIONS), len(self._policies))
         return Policy(network.to(find_device(self._config.machine.device)), MaskedSampler(), seed)
 
     def _lineup(self, opponent: Player, turn: int = 0) -> tuple[Player, Player]:
@@ -229,7 +229,7 @@ class League:
         Those places hold a uniform sample of all earlier copies (Vitter's reservoir).
         """
         places = [self._policies[one.name].network for one in self._opponents[self._fixed :]]
-        rng = np.random.default_rng([self._seed, _KEPT, self._copies])
+        rng = np.random.default_rng([self._seed, Purpose.KEPT_COPIES, self._copies])
         is_full = self._copies >= len(places)
         place = int(rng.integers(1, self._copies + 1)) if is_full else self._copies
         if 0 < place < len(places):
@@ -248,7 +248,7 @@ class League:
         return chances / chances.sum()
 
     def _draw_opponents(self) -> None:
-        rng = np.random.default_rng([self._seed, _DRAWS, self._learner.updates])
+        rng = np.random.default_rng([self._seed, Purpose.OPPONENT_DRAWS, self._learner.updates])
         games = np.arange(self._context.num_games)
         drawn = rng.choice(len(self._opponents), len(games), p=self._chances())
         for number, opponent in enumerate(self._opponents):

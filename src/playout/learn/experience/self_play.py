@@ -26,6 +26,7 @@ from playout.learn.match import Match, derive_seed, play
 from playout.learn.methods.returns import lambda_returns
 from playout.learn.policy import Policy
 from playout.learn.progress import Wait
+from playout.learn.purposes import Purpose
 from playout.learn.results import Evaluation, elo_difference
 from playout.learn.sampler import MaskedSampler
 from playout.search.options import SearchOptions, with_defaults
@@ -34,7 +35,6 @@ from playout.search.simulation import in_turns
 
 _SEARCHER = "self"
 _LIVES_IN_AN_UPDATE = 16
-_DRAWS, _MATCHES = 200, 201  # What a seed is derived for.
 _NOISELESS = {"epsilon": 0.0, "gumbel_noise": False, "sample_moves": 0}
 Steps = Annotated[int, Range(0, 2**62)]
 
@@ -191,7 +191,9 @@ class SelfPlay(Experience):
 
     def _learn(self, steps: int) -> None:
         options, learner = self._options, self._learner
-        rng = np.random.default_rng([self.config.training.seed, _DRAWS, learner.updates])
+        rng = np.random.default_rng(
+            [self.config.training.seed, Purpose.REPLAY_DRAWS, learner.updates]
+        )
         latest = max(options.replay_start, round(options.replay_share * self._buffer.total))
         rows = self._buffer.sample(max(round(steps * options.replay_ratio), 1), latest, rng)
         if self._symmetries is not None:
@@ -239,11 +241,9 @@ class SelfPlay(Experience):
         config, learner = self.config, self._learner
         actors = {candidate.name: Policy(learner.averaged, MaskedSampler(), seed=0)}
         actors |= {opponent.name: learner.actor} if opponent.needs_network else {}
-        match = Match(
-            num_eval=games, seed=derive_seed(config.training.seed + learner.steps, _MATCHES)
-        )
+        seed = derive_seed(config.training.seed + learner.steps, Purpose.SELF_PLAY_MATCHES)
         game = dataclasses.replace(config.game, players=[candidate, opponent])
-        return play(game, actors, match, config.machine)
+        return play(game, actors, Match(num_eval=games, seed=seed), config.machine)
 
     def _count(self, episodes: np.ndarray) -> None:
         first = episodes[episodes["seat"] == 0]

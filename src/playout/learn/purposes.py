@@ -1,0 +1,22 @@
+"""What a run's seed is derived for."""
+
+from enum import IntEnum, unique
+
+
+@unique
+class Purpose(IntEnum):
+    """Each has a random stream of its own. To change a number changes the run of every seed.
+
+    Those below 100 are the places of an evaluation's players.
+    """
+
+    FIRST_WEIGHTS = 100
+    ACTIONS = 101
+    UPDATES = 102
+    REPLAY_DRAWS = 200
+    SELF_PLAY_MATCHES = 201
+    OPPONENT_DRAWS = 300
+    KEPT_COPIES = 301
+    OPPONENT_ACTIONS = 302
+    WORKERS = 400
+    LEARNERS = 401
