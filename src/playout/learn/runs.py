@@ -3,7 +3,7 @@
 import contextlib
 import json
 import signal
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,7 @@ from playout.games.players import learner_in
 from playout.games.registry import AnyGame
 from playout.learn import trust
 from playout.learn.checkpoint import Checkpoint
-from playout.learn.config import (
-    MAY_CHANGE_ON_RESUME,
-    Draft,
-    RunConfig,
-    draft,
-    experience_of,
-)
+from playout.learn.config import MAY_CHANGE_ON_RESUME, Draft, RunConfig, draft, experience_of
 from playout.learn.evaluation import evaluate
 from playout.learn.match import Match
 from playout.learn.parts import REGISTRIES
@@ -87,7 +81,8 @@ def carry_out(plan: Plan, options: Mapping[str, Any], *, quiet: bool = False) ->
     elif checkpoint is not None:
         _check_unchanged(config, checkpoint)
     display = Display(quiet=quiet)
-    _vet_players(config, plan, options)
+    _check_lineup(config)
+    _vet_players(config, checkpoint, options)
     with contextlib.ExitStack() as workers, torch.random.fork_rng(devices=[]):
         experience, learners = _open(config, workers)
         with torch_threads(config.machine.torch_threads):
@@ -170,30 +165,34 @@ def _closing_evaluation(config: RunConfig, folder: RunFolder, display: Display) 
     return evaluation
 
 
-def _vet_players(config: RunConfig, plan: Plan, given: Mapping[str, Any]) -> None:
-    has_opening = any(config.game.opening(player).backup for player in config.game.lineup())
-    if has_opening and "league" not in config.sections:
-        raise PlayoutError(
-            f"backup and the method {config.parts['method'].name} do not go together: it does not "
-            "train with players."
-        )
-    networks = [player for player in config.game.lineup() if player.needs_network]
-    if any(one.load for one in networks) and "league" not in config.sections:
-        raise PlayoutError(
-            f"A player's load key and the method {config.parts['method'].name} do not go together. "
-            "To start from weights, use --load."
-        )
+def _check_lineup(config: RunConfig) -> None:
+    game, method = config.game, config.parts["method"]
+    networks = [player for player in game.lineup() if player.needs_network]
+    if not experience_of(method).seats_lineup:
+        if any(game.opening(player).backup for player in game.lineup()):
+            raise PlayoutError(
+                f"backup and the method {method.name} do not go together: it does not train with "
+                "players."
+            )
+        if any(one.load for one in networks):
+            raise PlayoutError(
+                f"A player's load key and the method {method.name} do not go together. To start "
+                "from weights, use --load."
+            )
     if networks and all(one.load for one in networks):
         raise PlayoutError(
             "A player's load key freezes it, so nobody would learn. To start from weights, use "
             "--load."
         )
-    stored = {} if plan.checkpoint is None else plan.checkpoint.config["options"]
-    for section, flag in (("game", "players"), ("self_play", "rate_against"), ("league", "league")):
-        if section in config.sections:
-            players = getattr(config.sections[section], flag)
-            is_inherited = flag not in given and players == stored.get(section, {}).get(flag)
-            trust.vet_players(players or config.game.lineup(), flag, are_stored=is_inherited)
+
+
+def _vet_players(config: RunConfig, checkpoint: Checkpoint | None, given: Container[str]) -> None:
+    stored = {} if checkpoint is None else checkpoint.config["options"]
+    flags = {"game": "players", **experience_of(config.parts["method"]).player_options}
+    for section, flag in flags.items():
+        players = getattr(config.sections[section], flag)
+        is_inherited = flag not in given and players == stored.get(section, {}).get(flag)
+        trust.vet_players(players or config.game.lineup(), flag, are_stored=is_inherited)
 
 
 def _check_unchanged(config: RunConfig, checkpoint: Checkpoint) -> None:

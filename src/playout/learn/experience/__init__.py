@@ -42,6 +42,10 @@ class Experience(ABC):
 
     sections: ClassVar[Mapping[str, type]] = {}
     """Option classes that a run with this experience has as well."""
+    player_options: ClassVar[Mapping[str, str]] = {}
+    """By section, the option that names further players. A stored run's are not trusted."""
+    seats_lineup: ClassVar[bool] = False
+    """Whether the game's `players` play in training, and not just in the closing evaluation."""
     batch_axis: ClassVar[int | None] = 0
     """Where the rows or windows of TRAIN lie side by side; None if it holds whole lives."""
     wants_tensors: ClassVar[bool] = True

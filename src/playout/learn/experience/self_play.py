@@ -71,6 +71,7 @@ class SelfPlayOptions(Options):
 
 class SelfPlay(Experience):
     sections: ClassVar[Mapping[str, type]] = {"self_play": SelfPlayOptions, "search": SearchOptions}
+    player_options: ClassVar[Mapping[str, str]] = {"self_play": "rate_against"}
     batch_axis, wants_tensors = None, False
 
     def _open(self) -> GameContext:

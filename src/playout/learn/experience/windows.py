@@ -25,6 +25,8 @@ _WORTH_TWO_COHORTS = 128
 
 class Windows(Experience):
     sections: ClassVar[Mapping[str, type]] = {"league": LeagueOptions}
+    player_options: ClassVar[Mapping[str, str]] = {"league": "league"}
+    seats_lineup = True
     batch_axis = WINDOW_AXIS
 
     def _open(self) -> GameContext:
