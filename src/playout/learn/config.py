@@ -29,12 +29,12 @@ from playout.learn.extras import Extras, Recurrence
 from playout.learn.machine import Machine
 from playout.learn.match import Saving
 from playout.learn.parts import REGISTRIES, Part
-from playout.learn.recipes import recipe, traits
+from playout.learn.recipes import DECIDING_OPTIONS, option_traits, python_traits, recipe
 from playout.learn.remote.options import Remote
 from playout.search.options import defaults_in
 
 DEFAULT_MINUTES = 2.0
-TRAITS = ("device", "env_kwargs", "list_file", "mcts_selection", "max_unit_cmd", "observation")
+TRAITS = ("device", "env_kwargs", *DECIDING_OPTIONS)
 """Options that decide what the defaults of others are."""
 
 
@@ -188,15 +188,12 @@ def draft(
         earlier = values_of(game) if isinstance(game, Game) else earlier
         keywords = choices.get("env_kwargs") or earlier.get("env_kwargs", "{}")
         specimen = game_class(env_kwargs=keywords)
-        names, count = names | traits(specimen), specimen.fixed_count
+        names, count = names | python_traits(specimen), specimen.fixed_count
     inherited = _inherited(game_class, stored, sections)
     known = inherited | (values_of(game) if isinstance(game, Game) else {})
     known |= {name: choices[name] for name in TRAITS if choices.get(name) is not None}
-    names["records"] = "yes" if known.get("list_file") else "no"
-    names["mcts_selection"] = known.get("mcts_selection", "gumbel")
-    names["commands"] = "no" if str(known.get("max_unit_cmd", 0)) == "0" else "yes"
+    names = option_traits(known) | names
     names["device"] = str(choices.get("device") or "cpu").partition(":")[0]
-    names.setdefault("observation", known.get("observation", "features"))
     parts: dict[str, Part] = {}
     for kind in ("method", "model", "sampler"):  # Each may decide the usual choice of the next.
         if (choice := choices.get(kind)) is None and stored is not None and kind in sections:
@@ -233,9 +230,11 @@ def experience_of(method: Part) -> type[Experience]:
 def _inherited(
     game_class: type[Game], stored: Mapping[str, Any] | None, sections: tuple[str, ...]
 ) -> dict[str, Any]:
+    if stored is None:
+        return {}
     options: dict[str, Any] = {}
-    for section in sections if stored is not None else ():
-        values = stored["options"].get(section, {})  # type: ignore[index]
+    for section in sections:
+        values = stored["options"].get(section, {})
         is_new_run = section == "game" and "training" not in sections
         options |= game_class.handed_on(values) if is_new_run else values
     return options

@@ -18,9 +18,21 @@ RECIPES = [
     *mmo.RECIPES,
     *gpu.RECIPES,
 ]
+DECIDING_OPTIONS = ("list_file", "mcts_selection", "max_unit_cmd", "observation")
+"""Those that `option_traits` reads."""
 
 
-def traits(game: Game) -> dict[str, str]:
+def option_traits(options: Mapping[str, Any]) -> dict[str, str]:
+    """Return what recipes can ask about the options that are known before any recipe applies."""
+    return {
+        "records": "yes" if options.get("list_file") else "no",
+        "mcts_selection": options.get("mcts_selection", "gumbel"),
+        "commands": "no" if str(options.get("max_unit_cmd", 0)) == "0" else "yes",
+        "observation": options.get("observation", "features"),
+    }
+
+
+def python_traits(game: Game) -> dict[str, str]:
     """Return what recipes can ask about a Python game."""
     role = game.role_of(0, game.lineup()[0])
     if isinstance(role.action, Unchecked):

@@ -27,7 +27,7 @@ RECIPES: list[tuple[dict[str, str], dict[str, Any]]] = [
         },
     ),
     (
-        # With 16 games and gae_lambda 0.8, Pong's paddle sometimes settled in a corner.
+        # With fewer games and a lower gae_lambda, Pong's paddle can settle in a corner.
         {"family": "atari", "method": "ppo", "model": "small"},
         {
             "num_games": 32,
