@@ -32,6 +32,17 @@ def test_a_million_draws_follow_the_reported_pi_and_never_break_the_mask(sampler
     assert not (a == 1).any()
 
 
+def test_draws_from_wide_choices_follow_pi_independently_and_never_break_the_mask():
+    action, count = Discrete(70, 3), 100_000
+    logits, legal = torch.randn(73, generator=seeded()), torch.arange(73) % 3 != 0
+    policy = distributions.from_logits(action, logits.expand(2, count // 2, 73), legal)
+    first, second = policy.sample(seeded()).flatten(0, 1).T
+    found = (3 * first + second).bincount(minlength=210)
+    expected = count * torch.outer(*policy.pi[0, 0].split(action.sizes)).flatten()
+    assert not found[expected == 0].any()
+    assert ((found - expected).abs() <= 4 * expected.sqrt()).all()
+
+
 def test_8000_actions_with_extreme_half_precision_logits_stay_legal_and_finite():
     logits = (torch.randn(64, 8000, generator=seeded()) * 1e4).bfloat16().requires_grad_()
     legal = torch.rand(64, 8000, generator=seeded()) < 0.01

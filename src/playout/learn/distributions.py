@@ -15,6 +15,8 @@ _MASKED = -1e30
 _LEAST_LOG = -80.0
 """`exp` and `log` are kept above this, as they are ten times slower where they underflow."""
 _LEAST = math.exp(_LEAST_LOG)
+_WIDE = 64
+"""From this many actions, a random number for each can cost more than the network does."""
 NOT_FINITE = (
     "The network's output is not finite: an observation holds NaN or infinity, which "
     "`playout check` finds, or training has diverged."
@@ -58,13 +60,11 @@ class Categorical:
         return -(self.pi * self.log_pi).sum(-1)
 
     def sample(self, generator: torch.Generator) -> Tensor:
-        """Draw as `torch.multinomial` does, whose own check ends a GPU's process on a NaN."""
         pi = self.pi
         require(pi.sum().isfinite(), NOT_FINITE)
-        draws = []
-        for part in pi.split(self.action.sizes, -1):
-            waits = part.new_empty(part.shape).exponential_(generator=generator)
-            draws.append((part / waits).argmax(-1, keepdim=True))
+        # A GPU's running sums are not repeatable, and its random numbers are cheap.
+        draw = _draw_by_sums if pi.is_cpu and pi.shape[-1] >= _WIDE else _draw_by_race
+        draws = [draw(part, generator) for part in pi.split(self.action.sizes, -1)]
         return _join(draws).reshape(*self.log_pi.shape[:-1], *self.action.shape)
 
     def greedy(self) -> "Categorical":
@@ -133,6 +133,20 @@ def from_pi(action: Action, pi: Tensor) -> Distribution:
         return Categorical.from_pi(action, pi)
     assert isinstance(action, Continuous)
     return ClippedGaussian(action, pi)
+
+
+def _draw_by_race(pi: Tensor, generator: torch.Generator) -> Tensor:
+    """Draw as `torch.multinomial` does, whose own check ends a GPU's process on a NaN."""
+    waits = pi.new_empty(pi.shape).exponential_(generator=generator)
+    return (pi / waits).argmax(-1, keepdim=True)
+
+
+def _draw_by_sums(pi: Tensor, generator: torch.Generator) -> Tensor:
+    """Take the first action whose running sum reaches a mark in (0, total]: never one of pi 0."""
+    sums = pi.cumsum(-1, dtype=torch.float64)
+    totals = sums[..., -1:]
+    shares = 1 - torch.rand(totals.shape, dtype=sums.dtype, generator=generator)
+    return torch.searchsorted(sums, shares * totals)
 
 
 @functools.cache
