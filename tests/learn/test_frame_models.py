@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 import torch
+from gymnasium import spaces
 from torch.nn.functional import conv2d, cosine_similarity
 
 from playout.batching.params import Params
 from playout.common.errors import PlayoutError
 from playout.games.layout import Discrete, Observation
+from playout.games.outside.spaces import observation_of
 from playout.learn.models.cnn import CNN
 from playout.learn.models.elf_atari import ElfAtariNet
 from playout.learn.models.nature import NatureNet
@@ -86,3 +88,21 @@ def test_the_cnn_sees_a_full_byte_alike_whatever_the_spaces_upper_limit_is():
 
     for high in (1, 10, np.inf):
         torch.testing.assert_close(values(high), values(255))
+
+
+def test_the_cnn_scales_each_image_of_a_dict_or_tuple_by_its_own_limit():
+    def model(first, second):
+        torch.manual_seed(0)
+        boxes = [spaces.Box(0, high, (2, 9, 9), np.uint8) for high in (first, second)]
+        space = spaces.Dict(map=boxes[0], more=spaces.Tuple([spaces.Box(0, 999), boxes[1]]))
+        return CNN(Params(observation_of(space), Discrete(6), 1, 1), CNN.Options())
+
+    def values(model, first, second):
+        return model({"map": lit * first, "more": (torch.ones(5, 1), lit * second)})[1]
+
+    lit, usual = torch.randint(2, (5, 2, 9, 9), dtype=torch.uint8), model(255, 255)
+    torch.testing.assert_close(values(model(1, 10), 1, 10), values(usual, 255, 255))
+    weights = usual.state_dict()
+    for stored in (weights, {key: weights[key] for key in weights if not key.endswith("scale")}):
+        (loaded := model(1, 10)).load_state_dict(stored)  # As they were trained: over 255.
+        torch.testing.assert_close(values(loaded, 1, 10), values(usual, 1, 10))

@@ -33,6 +33,8 @@ class Observation:
     """The first axis holds the latest frames, oldest first, so windows can store each just once."""
     sets: "tuple[EntitySet, ...]" = ()
     """The sets of objects that the record holds, if `playout.entities` made it."""
+    part_highs: tuple[tuple[str, float], ...] = field(default=(), compare=False)
+    """Parts of a record that have a `high` of their own, each as (path, its greatest value)."""
 
     def __post_init__(self) -> None:
         object.__setattr__(

@@ -66,7 +66,12 @@ def observation_of(space: spaces.Space) -> Observation:
         if count <= _MOST_CATEGORIES
     )
     limits: Any = {"low": space.low, "high": space.high} if isinstance(space, spaces.Box) else {}
-    return Observation(dtype.shape, dtype.base, categories=categories, **limits)
+    highs = tuple(
+        ("/".join(map(str, path)), float(leaf.high.max()))
+        for path, leaf in leaves(space)
+        if path and isinstance(leaf, spaces.Box) and leaf.high.size
+    )
+    return Observation(dtype.shape, dtype.base, categories=categories, part_highs=highs, **limits)
 
 
 def dtype_of(space: spaces.Space) -> np.dtype:

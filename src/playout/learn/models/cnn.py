@@ -83,9 +83,10 @@ class CNN(Staged):
                 f"The model cnn needs an image; the observation is {params.observation}."
             )
         self._paths = list(images)
-        high = float(np.max(params.observation.high))
+        high, own = float(np.max(params.observation.high)), dict(params.observation.part_highs)
         self.encoders = nn.ModuleList(
-            Encoder(layout, options.channels, high) for layout in images.values()
+            Encoder(layout, options.channels, own.get(path, high))
+            for path, layout in images.items()
         )
         self.vectors = Vectors(params.observation, skipped=self._paths)
         size = self.vectors.size + sum(encoder.size for encoder in self.encoders)  # type: ignore[misc]
