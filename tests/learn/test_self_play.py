@@ -165,3 +165,12 @@ def test_what_cannot_work_is_refused_before_a_run_begins(tmp_path, game, options
     with pytest.raises(PlayoutError, match=message):
         playout.train(game, out=tmp_path / "run", **QUICK | options)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"), [("backup=AI_RANDOM,start=6", "backup"), ("load=other", "load key")]
+)
+def test_self_play_refuses_player_keys_that_its_games_would_ignore(keys, cause, tmp_path):
+    players = f"type=AI_NN;type=AI_NN,{keys}"
+    with pytest.raises(playout.PlayoutError, match=f"{cause} and the method alphazero"):
+        playout.train("connect_four", method="alphazero", players=players, out=tmp_path)

@@ -46,8 +46,7 @@ def as_trained(
 
 def check_held_out(game: Game, checkpoint: Checkpoint) -> None:
     """A wider test split than a network's own would hold records that it has trained on."""
-    before = checkpoint.game_options.get("held_out")
-    if isinstance(game, Go) and game.held_out > before:
+    if isinstance(game, Go) and game.held_out > (before := checkpoint.game_options["held_out"]):
         raise PlayoutError(
             f"{checkpoint.path} has held_out={before}, so held_out={game.held_out} would count "
             "records that it may have trained on as unseen. For a corpus that is new to it, "
@@ -59,10 +58,8 @@ def _check_protocol(game: Game, checkpoint: Checkpoint, given: Container[str]) -
     """A network may be tried under other preprocessing than its own, but never by default."""
     for field in dataclasses.fields(game):
         name, default = field.name, field.default
-        is_by_default = (
-            name in game.protocol and name not in given and getattr(game, name) == default
-        )
-        if is_by_default and (trained := checkpoint.game_options.get(name, default)) != default:
+        own, trained = getattr(game, name), checkpoint.game_options.get(name, default)
+        if name in game.protocol and name not in given and own == default != trained:
             raise PlayoutError(
                 f"{checkpoint.path} was trained with {name}={trained}, and this game has the "
                 f"default, {default}. Give {name} as an option of the evaluation."

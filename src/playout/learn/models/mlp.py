@@ -37,10 +37,8 @@ class MLP(Staged):
     def __init__(self, params: Params, options: Options) -> None:
         super().__init__()
         self.vectors = Vectors(params.observation)
-        sizes, tanh = (
-            (self.vectors.size, options.width, options.depth),
-            options.activation == "tanh",
-        )
+        sizes = (self.vectors.size, options.width, options.depth)
+        tanh = options.activation == "tanh"
         self.trunk = perceptron(*sizes, tanh=tanh)
         self.value_trunk = perceptron(*sizes, tanh=tanh) if options.separate_value else None
         self.heads, self._precision = Heads(options.width, params), options.precision
