@@ -10,7 +10,8 @@ import torch
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
 from playout.games.contract import Game
-from playout.learn.progress import Tally, Wait
+from playout.learn.progress import Wait
+from playout.learn.tally import Tally
 
 if TYPE_CHECKING:
     from playout.learn.config import RunConfig
@@ -41,6 +42,10 @@ class Experience(ABC):
 
     sections: ClassVar[Mapping[str, type]] = {}
     """Option classes that a run with this experience has as well."""
+    player_options: ClassVar[Mapping[str, str]] = {}
+    """By section, the option that names further players. A stored run's are not trusted."""
+    seats_lineup: ClassVar[bool] = False
+    """Whether the game's `players` play in training, and not just in the closing evaluation."""
     batch_axis: ClassVar[int | None] = 0
     """Where the rows or windows of TRAIN lie side by side; None if it holds whole lives."""
     wants_tensors: ClassVar[bool] = True
