@@ -10,8 +10,9 @@ from playout.adapters.registration import register_games
 from playout.common.errors import GameError, PlayoutError
 from playout.common.options import Range
 from playout.games.action_tree import ActionTree, Facing
-from playout.games.contract import CompiledGame, Rules
+from playout.games.contract import CompiledGame
 from playout.games.entities import Amount, Grid, Label, Roster, entities
+from playout.games.facts import Rules
 from playout.games.layout import Continuous, Discrete, Observation, Role
 from playout.games.outside.simulator import Simulator
 from playout.games.players import Player, PlayerSettings

@@ -1,5 +1,6 @@
 """A compiled game as a PettingZoo environment, parallel or turn by turn."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,7 @@ class TurnByTurn(_OverWorld, AECEnv):
             self._was_dead_step(action)
             return
         self._world.put(agent, {agent: action})  # A misshapen action raises now, not later.
-        self._actions[agent], self._cumulative_rewards[agent] = np.array(action), 0
+        self._actions[agent], self._cumulative_rewards[agent] = copy.copy(action), 0
         self._clear_rewards()
         if waiting := [other for other in self._world.due if other not in self._actions]:
             self.agent_selection = waiting[0]

@@ -62,9 +62,7 @@ class PlayoutVecEnv(VecEnv):
                 **({} if score is None else {"episode": episode}),
                 **final,
                 "TimeLimit.truncated": outcome.ending.item(game) == Ending.TRUNCATED,
-                "terminal_observation": seating.single(
-                    self.observation_space, self._stepper.final_s, game
-                ),
+                "terminal_observation": self._stepper.final_observation(game),
             }
         self._scores[dones] = self._lengths[dones] = 0
         for game in () if outcome.illegal is None else np.flatnonzero(outcome.illegal).tolist():

@@ -1,11 +1,13 @@
 """What the adapters share: a seat's spaces, and what becomes of an illegal action."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from playout.adapters.raster import render_modes
+from playout.batching.legality import first_illegal_row
 from playout.common.errors import PlayoutError, unknown
 from playout.games.contract import Game
 from playout.games.layout import Continuous, Discrete, Role
@@ -62,14 +64,26 @@ def unpacked(space: spaces.Space, rows: np.ndarray) -> Any:
     return assemble(space, lambda path, _: np.ascontiguousarray(field_at(rows, path)))
 
 
-def single(space: spaces.Space, rows: np.ndarray, index: int) -> Any:
-    """Return a copy of one row as a member of the space."""
+def row_reader(space: spaces.Space, rows: np.ndarray) -> Callable[[int], Any]:
+    """Return a function that copies one of the rows, as it is then, into a member of the space."""
 
-    def part(path: Any, leaf: spaces.Space) -> Any:
-        value = field_at(rows, path)[index, ...]
-        return value.item() if isinstance(leaf, spaces.Discrete) else value.copy()
+    def leaf_reader(path: Any, leaf: spaces.Space) -> Callable[[int], Any]:
+        field = field_at(rows, path)
+        if isinstance(leaf, spaces.Discrete):
+            return field.item
+        return lambda index: field[index, ...].copy()
 
-    return assemble(space, part)
+    return _joined(assemble(space, leaf_reader))
+
+
+def _joined(readers: Any) -> Callable[[int], Any]:
+    if isinstance(readers, dict):
+        named = [(key, _joined(reader)) for key, reader in readers.items()]
+        return lambda index: {key: read(index) for key, read in named}
+    if isinstance(readers, tuple):
+        listed = list(map(_joined, readers))
+        return lambda index: tuple([read(index) for read in listed])
+    return readers
 
 
 def made_playable(role: Role, actions: np.ndarray, legal: np.ndarray) -> tuple[np.ndarray, Any]:
@@ -84,13 +98,12 @@ def made_playable(role: Role, actions: np.ndarray, legal: np.ndarray) -> tuple[n
     if role.legal is None:
         return actions, None
     assert isinstance(role.action, Discrete)
-    masks = np.split(legal, np.cumsum(role.action.sizes)[:-1], axis=1)
-    choices, rows = actions.reshape(len(actions), -1), np.arange(len(actions))
-    allowed = np.stack(
-        [mask[rows, choice] for mask, choice in zip(masks, choices.T, strict=True)], 1
-    )
-    if allowed.all():
+    rows = np.arange(len(actions))
+    if first_illegal_row(role.action, actions, rows, legal) is None:
         return actions, None
+    choices = actions.reshape(len(actions), -1)
+    masks = [legal[:, part] for part in role.action.parts]
+    allowed = np.stack([mask[rows, one] for mask, one in zip(masks, choices.T, strict=True)], 1)
     lowest = np.stack([mask.argmax(axis=1) for mask in masks], 1)
     return np.where(allowed, choices, lowest).reshape(actions.shape), ~allowed.all(axis=1)
 
@@ -98,8 +111,8 @@ def made_playable(role: Role, actions: np.ndarray, legal: np.ndarray) -> tuple[n
 def mask_for_sampling(role: Role, legal: np.ndarray) -> Any:
     """Return one seat's mask as `Space.sample` takes it."""
     assert isinstance(role.action, Discrete)
-    parts = np.split(legal.astype(np.int8), np.cumsum(role.action.sizes)[:-1], axis=-1)
-    return tuple(parts) if role.action.shape else parts[0]
+    mask = legal.astype(np.int8)
+    return tuple([mask[part] for part in role.action.parts]) if role.action.shape else mask
 
 
 def _space(dtype: np.dtype, low: Any = -np.inf, high: Any = np.inf) -> spaces.Space:

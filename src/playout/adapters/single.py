@@ -57,7 +57,7 @@ class PlayoutEnv(gymnasium.Env):
             info["action_mask"] = seating.mask_for_sampling(role, self._stepper.legal[0])
         if outcome.illegal is not None:
             info["illegal_action"] = True
-        return seating.single(self.observation_space, outcome.s, 0), info
+        return seating.row_reader(self.observation_space, outcome.s)(0), info
 
 
 def vector_entry_point(num_envs: int, game: str, **options: Any) -> PlayoutVectorEnv:

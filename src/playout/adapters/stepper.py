@@ -78,6 +78,7 @@ class Stepper:
         self._slots = slice(seat * num_games, (seat + 1) * num_games)
         sheet, rows = self.pool.board.sheets[self.role], self.pool.board.slots[self._slots]
         self._s, self.final_s = sheet.s[self._slots], sheet.final_s[self._slots]
+        self.final_observation = seating.row_reader(self.observation_space, self.final_s)
         self.legal = sheet.legal[self._slots]
         self._asks, self._closes, self._r, self._ending = (
             rows[k] for k in ("asks", "closes", "r", "ending")

@@ -142,9 +142,9 @@ class PlayoutVectorEnv(VectorEnv):
         return super()._add_info(vector_infos, env_info, env_num)
 
     def _add_finals(self, infos: dict[str, Any], ended: np.ndarray) -> None:
-        finals, space = np.full(self.num_envs, None, object), self.single_observation_space
+        finals = np.full(self.num_envs, None, object)
         for game in np.flatnonzero(ended).tolist():
-            finals[game] = seating.single(space, self._stepper.final_s, game)
+            finals[game] = self._stepper.final_observation(game)
         infos.setdefault("final_info", {})
         infos |= {"final_obs": finals, "_final_obs": ended, "_final_info": ended.copy()}
 

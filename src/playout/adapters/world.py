@@ -12,9 +12,11 @@ from playout.adapters.raster import pixels
 from playout.common.errors import PlayoutError
 from playout.common.options import Seed, checked
 from playout.games.contract import CompiledGame
+from playout.games.layout import Role
 from playout.games.outside.actions import ActionCodec
 from playout.games.players import AI_NN
 from playout.games.seats import Ending
+from playout.pools.board import Sheet
 from playout.pools.compiled import CompiledPool
 from playout.pools.pool import PoolOptions
 
@@ -29,6 +31,36 @@ class Events(NamedTuple):
     terminations: dict[str, bool]
     truncations: dict[str, bool]
     infos: dict[str, dict[str, Any]]
+
+
+class _Chair:
+    """An agent's seat on the board. Single numbers are handled in Python, where NumPy is slow."""
+
+    def __init__(self, role: Role, sheet: Sheet, seat: int, own_spaces: tuple[Any, Any]) -> None:
+        self._role, self._seat, self._codec = role, seat, ActionCodec(own_spaces[1])
+        self._legal, self._actions = sheet.legal[seat], sheet.replies["a"]
+        self._now, self._last = (
+            seating.row_reader(own_spaces[0], s) for s in (sheet.s, sheet.final_s)
+        )
+
+    def put(self, action: Any) -> bool:
+        """Return whether the action was legal."""
+        is_index = self._codec.is_index and isinstance(action, int | np.integer)
+        if is_index and 0 <= action < len(self._legal) and self._legal[int(action)]:
+            self._actions[self._seat] = action
+            return True
+        flat = self._codec.encode(np.asarray(action)[None], 1)
+        flat, illegal = seating.made_playable(self._role, flat, self._legal[None])
+        self._actions[self._seat] = flat[0]
+        return illegal is None
+
+    def observation(self, *, has_died: bool) -> Any:
+        """An agent that has died is no longer observed, but its last row kept what it saw."""
+        seen = (self._last if has_died else self._now)(self._seat)
+        if self._role.legal is None:
+            return seen
+        mask = seating.mask_for_sampling(self._role, self._legal)
+        return {"observation": seen, "action_mask": mask}
 
 
 class World:
@@ -49,12 +81,19 @@ class World:
             seat: seating.spaces_of(game, seat, role) for seat, role in self._roles.items()
         }
         self._spaces = {seat: self._with_mask(seat) for seat in players}
-        self._codecs = {seat: ActionCodec(pair[1]) for seat, pair in self._plain.items()}
         self._seats = {} if game.facts.populations else {n: s for s, n in self._names.items()}
         self.possible_agents = list(self._seats)
         self._pool = CompiledPool(
             game, PoolOptions(num_games=1, workers=0, restart_at_once=False, debug=debug)
         )
+        tables, sheets = self._pool.tables, self._pool.board.sheets
+        self._asks, self._entities = tables.slots["asks"], tables.slots["entity"]
+        self._is_living, self._scores = tables.accounts["living"], tables.accounts["score"]
+        self._is_running, self._logged = tables.ledgers["running"], tables.ledgers["logged"]
+        self._chairs = {
+            seat: _Chair(role, sheets[role], seat, self._plain[seat])
+            for seat, role in self._roles.items()
+        }
         self._paid: dict[str, float] = {}  # The living agents, with the reward that each has had.
         self._is_seeded = False
         self.illegal_actions = 0
@@ -65,7 +104,8 @@ class World:
 
     @property
     def due(self) -> list[str]:
-        return [agent for agent in self._paid if self._pool.board.slots["asks"][self._seats[agent]]]
+        asks = self._asks.tolist()
+        return [agent for agent in self._paid if asks[self._seats[agent]]]
 
     def spaces_of(self, agent: str) -> tuple[spaces.Space, spaces.Space]:
         return self._spaces[self._seats.get(agent, next(iter(self._spaces)))]
@@ -76,9 +116,9 @@ class World:
         self._is_seeded, self._paid = True, {}
         self._pool.abandon(_ONLY)
         self._pool.reseed(_ONLY, [checked("seed", seed, Seed | None)])
-        while not self._pool.board.slots["asks"].any():  # An episode may end before anyone acts.
+        while not self._asks.any():  # An episode may end before anyone acts.
             self._advance()
-        events = self._events(np.zeros(0, self._pool.tables.log.dtype))
+        events = self._events([])
         self._paid = dict.fromkeys(self._paid, 0.0)  # A reset has no rewards, so these come later.
         return events._replace(rewards=dict(self._paid))
 
@@ -99,12 +139,7 @@ class World:
         """Put an agent's action on the board, and return whether it was legal."""
         if actions.get(agent) is None:
             raise PlayoutError(f"The agent {agent!r} must act, but was given no action.")
-        seat = self._seats[agent]
-        role, here = self._roles[seat], slice(seat, seat + 1)
-        flat = self._codecs[seat].encode(np.asarray(actions[agent])[None], 1)
-        flat, illegal = seating.made_playable(role, flat, self._pool.board.sheets[role].legal[here])
-        self._pool.put_actions(role, here, flat)
-        return illegal is None
+        return self._chairs[self._seats[agent]].put(actions[agent])
 
     def render(self) -> np.ndarray | None:
         return pixels(self._pool.picture(0)) if self.render_mode else None
@@ -113,66 +148,58 @@ class World:
         self._pool.close()
 
     def _play(self) -> Events:
-        ended = []
-        while True:
-            ended.append(self._advance())
-            if self._pool.board.slots["asks"].any() or not self._pool.tables.ledgers["running"][0]:
-                return self._events(np.concatenate(ended))
+        ended = self._advance()
+        while self._is_running.item() and True not in self._asks.tolist():
+            ended += self._advance()
+        return self._events(ended)
 
-    def _advance(self) -> np.ndarray:
-        self._pool.send(_ONLY)
-        return self._pool.episodes(self._pool.receive())
+    def _advance(self) -> list[Any]:
+        """Return the records of the lives that have ended."""
+        self._pool.advance_here(_ONLY)
+        return list(self._pool.episodes(_ONLY)) if self._logged.item() else []
 
-    def _events(self, ended: np.ndarray) -> Events:
-        pool, events = self._pool, Events({}, {}, {}, {}, {})
-        pool.observe_all(_ONLY)
+    def _events(self, ended: list[Any]) -> Events:
+        events = Events({}, {}, {}, {}, {})
+        self._pool.observe_all(_ONLY)
         for life in ended:
             if (
                 life["seat"] in self._roles
                 and (agent := self._name(life["seat"], life["entity"])) in self._paid
             ):
                 ending = Ending.TRUNCATED if life["truncated"] else Ending.TERMINAL
-                self._tell(events, agent, life["score"] - self._paid.pop(agent), ending)
-        rows, accounts = pool.board.slots, pool.tables.accounts
+                is_alive = self._pool.tables.states["seats"]["alive"][0, life["seat"]]
+                has_died = bool(self.game.facts.populations or not is_alive)
+                self._tell(events, agent, life["score"] - self._paid.pop(agent), ending, has_died)
+        living, scores = self._is_living.tolist(), self._scores.tolist()
         for seat in self._roles:
-            if accounts["living"][seat]:
-                agent = self._name(seat, rows["entity"][seat])
+            if living[seat]:
+                agent = self._name(seat, self._entities.item(seat))
                 self._seats[agent] = seat
-                self._tell(
-                    events, agent, accounts["score"][seat] - self._paid.get(agent, 0.0), Ending.NONE
-                )
-                self._paid[agent] = float(accounts["score"][seat])
+                self._tell(events, agent, scores[seat] - self._paid.get(agent, 0.0))
+                self._paid[agent] = scores[seat]
         return events
 
     def _forfeit(self, offenders: list[str]) -> Events:
         events, paid, self._paid = Events({}, {}, {}, {}, {}), self._paid, {}
         for agent in paid:
             reward = seating.FORFEIT_REWARD if agent in offenders else -seating.FORFEIT_REWARD
-            self._tell(events, agent, reward, Ending.TERMINAL, is_current=True)
+            self._tell(events, agent, reward, Ending.TERMINAL)
         return events
 
     def _tell(
-        self, events: Events, agent: str, reward: float, ending: Ending, *, is_current: bool = False
+        self,
+        events: Events,
+        agent: str,
+        reward: float,
+        ending: Ending | None = None,
+        has_died: bool = False,
     ) -> None:
         seat = self._seats[agent]
-        role, state = self._roles[seat], self._pool.tables.states[0]
-        sheet = self._pool.board.sheets[role]
-        # An agent that has died is no longer observed, but its last row kept what it saw.
-        has_died = (
-            ending
-            and not is_current
-            and (self.game.facts.populations or not state["seats"]["alive"][seat])
-        )
-        seen = seating.single(self._plain[seat][0], sheet.final_s if has_died else sheet.s, seat)
-        if role.legal is not None:
-            seen = {
-                "observation": seen,
-                "action_mask": seating.mask_for_sampling(role, sheet.legal[seat]),
-            }
-        events.observations[agent], events.rewards[agent] = seen, float(reward)
-        events.terminations[agent] = ending == Ending.TERMINAL
-        events.truncations[agent] = ending == Ending.TRUNCATED
-        events.infos[agent] = {"acts": bool(self._pool.board.slots["asks"][seat]) and not ending}
+        events.observations[agent] = self._chairs[seat].observation(has_died=has_died)
+        events.rewards[agent] = float(reward)
+        events.terminations[agent] = ending is not None and ending == Ending.TERMINAL
+        events.truncations[agent] = ending is not None and ending == Ending.TRUNCATED
+        events.infos[agent] = {"acts": ending is None and self._asks.item(seat)}
 
     def _name(self, seat: int, entity: int) -> str:
         return f"agent{entity}" if self.game.facts.populations else self._names[seat]

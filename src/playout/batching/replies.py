@@ -1,17 +1,15 @@
 """Check a reply and write it to the board. Compiled games trust whatever passes here."""
 
-import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from playout.batching.alarms import Alarms
+from playout.batching.legality import first_illegal_row
 from playout.batching.tensors import to_array
 from playout.common.errors import PlayoutError
-from playout.compiler.build import build
 from playout.games.layout import Continuous, Discrete, Role, Unchecked
-from playout.games.rule import rule
 from playout.pools.board import Board, Indices, as_run
 from playout.pools.pool import Pool
 
@@ -31,7 +29,7 @@ class _Reader:
             self._layouts["a"] = (role.action.shape, role.action.dtype)
         if isinstance(role.action, Discrete):
             self._layouts["pi"] = ((role.action.mask_width,), np.float32)
-            self._bounds = np.cumsum((0, *role.action.sizes))
+            self._bounds = role.action.bounds
 
     def _as_arrays(self, reply: Any, keys: Sequence[str], size: int) -> dict[str, np.ndarray]:
         if not isinstance(reply, Mapping):
@@ -146,20 +144,19 @@ class ReplyWriter(_Reader):
         if isinstance(self._action, Unchecked):
             return
         if isinstance(self._action, Continuous):
-            low, high = np.array([self._action.low, self._action.high], np.float32)
+            low, high = self._action.limits
             inside = ((actions >= low) & (actions <= high) & np.isfinite(actions)).all(axis=1)
             if not inside.all():
                 row = int(inside.argmin())
                 raise self._illegal(actions[row], slots[row])
             return
-        choices = actions.reshape(len(slots), len(self._bounds) - 1).copy()  # Plain and writable.
-        row = _illegal_finder()(choices, slots, self._sheet.legal, self._bounds)
-        if row < len(slots):
-            raise self._illegal(actions[row], slots[row])
+        first = first_illegal_row(self._action, actions, slots, self._sheet.legal)
+        if first is not None:
+            raise self._illegal(actions[first], slots[first])
 
     def _illegal(self, action: np.ndarray, slot: int) -> PlayoutError:
         if isinstance(self._action, Continuous):
-            low, high = np.array([self._action.low, self._action.high], np.float32)
+            low, high = self._action.limits
             allowed = f"from {low} to {high}"
         else:
             masks = np.split(self._sheet.legal[slot], self._bounds[1:-1])
@@ -178,25 +175,6 @@ def writer_for(pool: Pool, role: Role, source: str, alarms: Alarms | None = None
     from playout.batching.device_replies import DeviceReplyWriter  # It needs PyTorch.
 
     return DeviceReplyWriter(pool, role, source, alarms)  # type: ignore[arg-type]
-
-
-@rule
-def first_illegal(choices: np.ndarray, slots: np.ndarray, legal: np.ndarray, bounds: Any) -> int:
-    first = len(slots)
-    for choice in range(len(bounds) - 1):
-        offset, size = np.uint64(bounds[choice]), np.uint64(bounds[choice + 1] - bounds[choice])
-        for row in range(first):
-            action = np.uint64(choices[row, choice])  # A negative one becomes too large.
-            if action >= size or not legal[np.uint64(slots[row]), offset + action]:
-                first = row
-                break
-    return first
-
-
-@functools.cache
-def _illegal_finder() -> Callable[..., int]:
-    numbers = np.zeros((2, 2), np.int64)
-    return build(first_illegal, (numbers, numbers[0], numbers > 0, numbers[0]))
 
 
 def _listed(actions: np.ndarray) -> str:

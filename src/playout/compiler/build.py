@@ -3,12 +3,8 @@
 import contextlib
 import gc
 import hashlib
-import linecache
-import re
 import threading
-import traceback
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, Literal
 
 import numba
@@ -19,6 +15,7 @@ from numba.extending import register_jitable
 from playout.common.errors import PlayoutError
 from playout.compiler import link
 from playout.compiler.cache import KernelCache
+from playout.compiler.complaints import LABEL_LENGTH, cause_of, last_place
 from playout.compiler.plain import run_plainly
 from playout.games.rule import is_inline
 
@@ -92,7 +89,6 @@ def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, tit
     return kernel
 
 
-LABEL_LENGTH = 16
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
@@ -109,31 +105,3 @@ def _rare_collections() -> Iterator[None]:
 
 def returns_view(function: Any) -> bool:
     return "ndarray" in str(function.__annotations__.get("return"))
-
-
-def last_place(error: Exception) -> str:
-    """Return the line of a rule that Numba was working on, which its frames know."""
-    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    steps = (frame.f_locals.get("constraint", frame.f_locals.get("inst")) for frame in frames)
-    places = [step.loc for step in steps if step and hasattr(step, "loc")]
-    place = [one for one in places if "numba" not in Path(one.filename).parts][-1]
-    source = linecache.getline(place.filename, place.line).strip()
-    return f"{place.filename}, line {place.line}: `{source}`"
-
-
-def cause_of(error: Exception) -> str:
-    """Cut Numba's report down to the innermost failure and the line that caused it."""
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    text = re.sub(rf"_[0-9a-f]{{{LABEL_LENGTH}}}\b", "", text)
-    text = re.sub(r"Record\(.*\)", "a record", text)
-    places = re.finditer(r'File "(.+?)", line (\d+):\n(?:.*\n)*?(.*)\n\s*\^', text)
-    place = next((place for place in places if "numba" not in Path(place[1]).parts), None)
-    before = text[: place.start()] if place else text
-    innermost = re.split(r"Failed in (?:nopython|cuda) mode pipeline.*", before)[-1]
-    reason = " ".join(innermost.split("There are")[0].split("During:")[0].split())
-    if "NRT required" in text or "Only accept returning of array" in text:
-        reason = (
-            "It allocates memory, which rules cannot do (use a loop, or a scratch record), or it "
-            "returns part of an array without being annotated `-> np.ndarray`."
-        )
-    return f"{place[1]}, line {place[2]}: `{place[3].strip()}`. {reason}" if place else reason

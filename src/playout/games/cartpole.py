@@ -7,7 +7,8 @@ import numpy as np
 
 from playout.common.options import Count
 from playout.games.canvas import Canvas
-from playout.games.contract import CompiledGame, Rules
+from playout.games.contract import CompiledGame
+from playout.games.facts import Rules
 from playout.games.layout import Discrete, Observation, Role
 from playout.games.maths import sin_cos
 from playout.games.random import uniform

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from playout.games.canvas import Canvas
-from playout.games.contract import CompiledGame, Rules
+from playout.games.contract import CompiledGame
+from playout.games.facts import Rules
 from playout.games.layout import Discrete, Observation, Role
 from playout.games.players import Players, PlayerSettings
 from playout.games.records import record

@@ -1,6 +1,7 @@
 """What a seat sees and what it may do: the same description for every kind of game."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -85,6 +86,16 @@ class Discrete:
     def mask_width(self) -> int:
         return sum(self.sizes)
 
+    @functools.cached_property
+    def bounds(self) -> np.ndarray:
+        """Where each choice begins in a mask, and where the last ends."""
+        return np.cumsum((0, *self.sizes))
+
+    @functools.cached_property
+    def parts(self) -> tuple[slice, ...]:
+        """The place of each choice in a mask."""
+        return tuple(itertools.starmap(slice, itertools.pairwise(self.bounds.tolist())))
+
     def __str__(self) -> str:
         return f"Discrete({', '.join(map(str, self.sizes))})"
 
@@ -108,6 +119,11 @@ class Continuous:
     @property
     def shape(self) -> tuple[int, ...]:
         return (len(self.low),)
+
+    @functools.cached_property
+    def limits(self) -> np.ndarray:
+        """[2, size] the lows and the highs, rounded as an action is."""
+        return np.array([self.low, self.high], self.dtype)
 
 
 @dataclass(frozen=True)

@@ -17,5 +17,5 @@ def random_actions(action: Action, legal: np.ndarray, rng: np.random.Generator) 
         draws = np.where(is_bounded, uniform, rng.normal(size=shape))
         return draws.clip(low, high).astype(np.float32)
     scores = (1 - rng.random(legal.shape, np.float32)) * legal
-    choices = np.split(scores, np.cumsum(action.sizes)[:-1], axis=1)
-    return np.stack([part.argmax(1) for part in choices], 1).reshape(len(legal), *action.shape)
+    choices = [scores[:, part].argmax(1) for part in action.parts]
+    return np.stack(choices, 1) if action.shape else choices[0]

@@ -32,6 +32,11 @@ def filled(dtype: np.dtype, **values: Any) -> np.record:
     return array.view(np.recarray)[0]
 
 
+def as_table(one: np.void) -> np.ndarray:
+    """Return an array of this one record, of the type that kernels take."""
+    return np.array([one], (np.void, one.dtype))
+
+
 def as_bytes(records: np.ndarray) -> np.ndarray:
     """View records as opaque items, so that a copy also takes the gaps between their fields."""
     return records.view(np.dtype((np.void, records.itemsize)))

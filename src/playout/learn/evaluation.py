@@ -19,11 +19,12 @@ from playout.learn import trust
 from playout.learn.checkpoint import Checkpoint
 from playout.learn.delay import Delay
 from playout.learn.machine import Machine
-from playout.learn.match import Match, Saving, Watcher, derive_seed, one_for_each_seat, play
+from playout.learn.match import Match, Saving, Watcher, one_for_each_seat, play
 from playout.learn.pairings import Pairings
 from playout.learn.parts import REGISTRIES
 from playout.learn.policy import Policy, stored_network
 from playout.learn.prediction import predict
+from playout.learn.purposes import derive_seed
 from playout.learn.run_folder import open_checkpoint
 from playout.learn.sampler import MaskedSampler
 from playout.learn.seating import as_trained

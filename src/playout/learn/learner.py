@@ -19,14 +19,12 @@ from playout.common.options import values_of
 from playout.learn.checkpoint import Checkpoint, load_weights
 from playout.learn.config import RunConfig
 from playout.learn.extras import needs_of
-from playout.learn.match import derive_seed
 from playout.learn.models.stages import blank_observations
 from playout.learn.network import Network
 from playout.learn.parts import REGISTRIES
 from playout.learn.policy import Policy
+from playout.learn.purposes import Purpose, derive_seed
 from playout.learn.threads import torch_threads
-
-_WEIGHTS, _ACTIONS, _UPDATES = range(100, 103)  # What a seed is derived for.
 
 
 class Learner:
@@ -38,7 +36,7 @@ class Learner:
     def __init__(self, config: RunConfig, params: Params) -> None:
         self._options = options = config.training
         device, parts, sections = find_device(config.machine.device), config.parts, config.sections
-        torch.manual_seed(derive_seed(options.seed, _WEIGHTS))
+        torch.manual_seed(derive_seed(options.seed, Purpose.FIRST_WEIGHTS))
         self.method = parts["method"].instance(sections["method"])
         self._needs = needs_of(self.method)
         check_method(self.method, config, params)
@@ -48,7 +46,7 @@ class Learner:
         self._target = copy.deepcopy(self.averaged) if self._needs.target_updates else None
         sampler = parts["sampler"].instance(sections["sampler"])
         self.actor = Policy(
-            copy.deepcopy(self.network), sampler, derive_seed(options.seed, _ACTIONS)
+            copy.deepcopy(self.network), sampler, derive_seed(options.seed, Purpose.ACTIONS)
         )
         _try_out(Policy(self.actor.network, sampler, seed=0))
         self._learns, self._threads = (
@@ -58,7 +56,9 @@ class Learner:
         self.network.train(self._learns and not self._needs.fixed_trunk)
         self.publishes = True
         """Whether the actor follows the learning network by itself."""
-        self._generator = torch.Generator(device).manual_seed(derive_seed(options.seed, _UPDATES))
+        self._generator = torch.Generator(device).manual_seed(
+            derive_seed(options.seed, Purpose.UPDATES)
+        )
         self._weights = list(self.network.parameters())
         if not self._weights:
             raise PlayoutError(f"The model {parts['model'].name} has no weights to train.")

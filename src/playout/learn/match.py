@@ -196,11 +196,6 @@ def rotate_seats(context: GameContext) -> None:
         context.assign(np.arange(turn, context.num_games, len(seatings)), seating)
 
 
-def derive_seed(seed: int, purpose: int) -> int:
-    """Return a seed for PyTorch that shares nothing with that of another seed or purpose."""
-    return int(np.random.SeedSequence([seed, purpose]).generate_state(1, np.uint64)[0] >> 1)
-
-
 def one_for_each_seat(game: Game) -> tuple[Player, ...]:
     """Split a player who holds every seat, so that one of them can be the first-named."""
     lineup = game.lineup()

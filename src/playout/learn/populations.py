@@ -10,8 +10,9 @@ from torch import Tensor
 from playout.batching.group import Batch
 from playout.batching.life_log import Actor
 from playout.common.errors import PlayoutError
-from playout.games.contract import Game, Rules
+from playout.games.contract import Game
 from playout.games.entities import POPULATION
+from playout.games.facts import Rules
 from playout.games.players import Player
 from playout.learn.policy import Policy
 

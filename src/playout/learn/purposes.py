@@ -2,6 +2,8 @@
 
 from enum import IntEnum, unique
 
+import numpy as np
+
 
 @unique
 class Purpose(IntEnum):
@@ -20,3 +22,8 @@ class Purpose(IntEnum):
     OPPONENT_ACTIONS = 302
     WORKERS = 400
     LEARNERS = 401
+
+
+def derive_seed(seed: int, purpose: int) -> int:
+    """Return a seed for PyTorch that shares nothing with that of another seed or purpose."""
+    return int(np.random.SeedSequence([seed, purpose]).generate_state(1, np.uint64)[0] >> 1)

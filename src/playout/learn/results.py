@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from playout.games.contract import Facts, Game
+from playout.games.contract import Game
+from playout.games.facts import Facts
 from playout.games.players import format_players
 from playout.learn.intervals import Z, wilson_interval
 

@@ -106,10 +106,15 @@ def as_run(indices: Indices) -> slice | None:
 
 def logged_episodes(log: np.ndarray, logged: np.ndarray, games: Indices) -> np.ndarray:
     """Return the first `logged` records of each of `games` in a pool's [games, room] log."""
+    return log[logged_places(log, logged, games)]
+
+
+def logged_places(log: np.ndarray, logged: np.ndarray, games: Indices) -> tuple[Indices, Indices]:
+    """Return the game and the place of each of those records."""
     counts = logged[games]
-    ended = np.flatnonzero(counts)
-    rows, entries = np.nonzero(np.arange(log.shape[1]) < counts[ended, None])
-    return log[games[ended[rows]], entries]
+    ended = counts.nonzero()[0]
+    rows, entries = (np.arange(log.shape[1]) < counts[ended, None]).nonzero()
+    return games[ended[rows]], entries
 
 
 def _sheet(role: Role, size: int, allocate: Allocate) -> Sheet:

@@ -13,14 +13,15 @@ from playout.common import plugins
 from playout.common.errors import GameError, PlayoutError
 from playout.common.options import create, values_of
 from playout.compiler import link
-from playout.compiler.build import Mode, build
+from playout.compiler.build import Mode, build, without_type_checks
 from playout.games.action_tree import ActionTree
 from playout.games.canvas import Canvas
-from playout.games.contract import CompiledGame, Rules
+from playout.games.contract import CompiledGame
 from playout.games.entities import Roster
+from playout.games.facts import Rules
 from playout.games.layout import Role
 from playout.games.players import Player, numeric_settings
-from playout.games.records import as_bytes, fields_of, record
+from playout.games.records import as_bytes, as_table, fields_of, record
 from playout.games.seats import NOBODY, Ending
 from playout.pools.board import EPISODE, LOG_ROUNDS, Board, Indices, logged_episodes
 from playout.pools.kernel import (
@@ -73,7 +74,7 @@ class CompiledPool(Pool):
             final_states=np.zeros((self.num_games, room * options.keep_states), state),
             reel=np.zeros(0, state),
             filmed=np.zeros(1, np.int64),
-            configs=np.array([rules.config], (np.void, rules.config.dtype)),
+            configs=as_table(rules.config),
             seatings=np.concatenate([self._seating(player) for player in self.players]),
             lineups=self.lineups,
             seeds=self.seeds,
@@ -98,7 +99,8 @@ class CompiledPool(Pool):
         """Compile the kernel, and set up what runs it."""
         self._local = threading.local()
         example = (0, np.arange(1), self.workspace, self.tables)
-        self._kernel = build(self._entry, example, self.mode, title=self._title)
+        kernel = build(self._entry, example, self.mode, title=self._title)
+        self._kernel = without_type_checks(kernel)
         self._crew = Crew(functools.partial(self._run, Job.ADVANCE), self.options.worker_count)
 
     @property
@@ -172,6 +174,10 @@ class CompiledPool(Pool):
     def reseed(self, games: Indices, seeds: Sequence[int | None], options: Any = None) -> None:
         super().reseed(games, seeds)
         self.tables.ledgers["episodes"][games[[seed is not None for seed in seeds]]] = 0
+
+    def advance_here(self, games: Indices) -> None:
+        """Send and receive at once, in the caller's thread."""
+        self._run(Job.ADVANCE, games)
 
     def observe_all(self, games: Indices) -> None:
         """Write `s` and `legal` for the seats that are not asked to act, too."""
@@ -282,8 +288,9 @@ class CompiledPool(Pool):
         return seating
 
     def _run(self, job: Job, games: Indices) -> None:
+        games = np.ascontiguousarray(games, np.int64)  # The kernel takes its types on trust.
         try:
-            faulty = self._kernel(job.value, games, self.workspace, self.tables)
+            faulty = self._kernel(int(job), games, self.workspace, self.tables)
         except Exception as error:
             if self.options.debug:
                 raise

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from playout.games.contract import Rules, argument_count
+from playout.games.facts import Rules, argument_count
 from playout.games.layout import Continuous, Discrete, Role
 from playout.games.random import randint, uniform
 from playout.games.rule import Record, rule
@@ -87,7 +87,7 @@ def masker(role: Role, sheet: int) -> Rule:
 
         return allow_all
     count = argument_count(legal, "legal", "state", "seat", "mask")
-    bounds = np.cumsum((0, *role.action.sizes))
+    bounds = role.action.bounds
 
     @rule(inline=True)
     def allow(masks: Any, slot: int, state: Record, seat: int, config: Any, scratch: Any) -> bool:
@@ -137,7 +137,7 @@ def random_player(rules: Rules, role: Role, sheet: int) -> Rule:
 
         return draw_numbers
     assert isinstance(role.action, Discrete)
-    bounds = np.cumsum((0, *role.action.sizes))
+    bounds = role.action.bounds
 
     @rule(inline=True)
     def draw_one(masks: Any, slot: int, seat: Record, rng: Record) -> None:

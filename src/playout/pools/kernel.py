@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from playout.games.contract import Rules, argument_count
+from playout.games.facts import Rules, argument_count
 from playout.games.layout import Role
 from playout.games.opening import opening_length
 from playout.games.players import AI_RANDOM

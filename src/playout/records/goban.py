@@ -20,7 +20,7 @@ from playout.games.go.game import Go, step
 from playout.games.go.laws import Verdict, black_lead, judge_move, remember_position
 from playout.games.layout import Role
 from playout.games.players import AI_NN
-from playout.games.records import record
+from playout.games.records import as_table, record
 from playout.games.rule import Record, rule
 from playout.games.seats import NOBODY, begin_step
 from playout.pools import dispatch
@@ -125,7 +125,7 @@ class Replayer:
 
     def new_work(self) -> Work:
         rules = self._game.rules
-        configs = np.array([rules.config], (np.void, rules.config.dtype))
+        configs = as_table(rules.config)
         return Work(np.zeros(2, self._game.state_dtype), configs, np.zeros(1, rules.scratch))
 
     def serve(

@@ -30,7 +30,7 @@ class JointActions:
                 f"{title} cannot be searched: {action} has more than {MAX_ACTIONS:,} combinations."
             )
         choices = np.indices(action.sizes).reshape(len(action.sizes), -1).T.copy()
-        return cls(action, choices, choices + np.cumsum((0, *action.sizes[:-1])))
+        return cls(action, choices, choices + action.bounds[:-1])
 
     def __len__(self) -> int:
         return len(self.choices)

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from playout.games.contract import CompiledGame, Rules
+from playout.games.contract import CompiledGame
+from playout.games.facts import Rules
 from playout.games.layout import Discrete, Observation, Role
 from playout.games.players import AI_MCTS, Player, Service
 from playout.games.records import record

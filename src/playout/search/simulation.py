@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from playout.games.contract import Rules, argument_count
+from playout.games.facts import Rules, argument_count
 from playout.games.layout import Role
 from playout.games.random import random_bits, scramble
 from playout.games.records import record

@@ -3,6 +3,7 @@
 import inspect
 import queue
 import re
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import BinaryIO
@@ -56,8 +57,11 @@ class Session:
                 self._send(f"={number} {reply or ''}\n\n")
                 continue
             self._send(f"={number} \n")
-            for piece in reply:
-                self._send(f"{piece}\n")
+            try:
+                for piece in reply:
+                    self._send(f"{piece}\n")
+            except ValueError as error:  # The reply has begun, so it can no longer be a failure.
+                print(f"playout: error: {error}", file=sys.stderr)
             self._send("\n")
 
     def _read(self, source: BinaryIO) -> None:

@@ -10,6 +10,7 @@ from playout.games.go.game import Go
 from playout.games.go.notation import vertex_of
 from playout.games.players import Player
 from playout.games.random import derive
+from playout.games.records import as_table
 from playout.records.goban import Position
 from playout.search import trace
 from playout.search.forest import Forest, Positions
@@ -33,7 +34,7 @@ class Thinker:
         config = dataclasses.replace(game, max_moves=min(limit, MAX_MOVES)).rules.config
         self._searches += 1
         seeds = derive(np.array([self._seed]), self._searches)
-        configs = np.array([config], (np.void, config.dtype))
+        configs = as_table(config)
         positions = Positions(_ONLY, _ONLY + state["mover"], position.states, configs, seeds)
         label = f"move {state['move_count'] + 1}"
         return think(self.forest, positions, self._network, seconds, label)

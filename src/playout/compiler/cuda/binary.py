@@ -16,7 +16,7 @@ import numba
 
 from playout.common.errors import MissingExtra, PlayoutError
 from playout.compiler import cache, link
-from playout.compiler.build import LABEL_LENGTH
+from playout.compiler.complaints import LABEL_LENGTH
 
 Capability = tuple[int, int]
 

@@ -27,7 +27,8 @@ from numba.cuda.target import CUDATargetContext
 from numba.cuda.typing.typeof import typeof
 
 from playout.compiler import link
-from playout.compiler.build import cause_of, last_place, returns_view
+from playout.compiler.build import returns_view
+from playout.compiler.complaints import cause_of, last_place
 from playout.compiler.cuda.atomics import claim
 from playout.compiler.cuda.binary import Capability, Lowered, NotCompiled
 from playout.games.rule import is_inline

@@ -9,7 +9,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from playout.common.options import Fraction, Range, values_of
 from playout.games.atari import roms
-from playout.games.contract import Facts, Game
+from playout.games.contract import Game
+from playout.games.facts import Facts
 from playout.games.layout import Discrete, Observation, Role
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -9,7 +9,8 @@ import numpy as np
 
 from playout.common.errors import PlayoutError
 from playout.common.options import Fraction, Range, option_types
-from playout.games.contract import CompiledGame, Rules
+from playout.games.contract import CompiledGame
+from playout.games.facts import Rules
 from playout.games.go import instinct, picture, planes
 from playout.games.go.board import (
     BLACK,

@@ -7,7 +7,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from playout.common.errors import PlayoutError
 from playout.common.options import NonNegative, Range
-from playout.games.contract import CompiledGame, Rules
+from playout.games.contract import CompiledGame
+from playout.games.facts import Rules
 from playout.games.layout import Role
 from playout.games.mmo import picture, scripts, sight, tick
 from playout.games.mmo.world import MAX_AGENTS, MAX_POPULATIONS, SCRATCH, config_of, state_of

@@ -13,7 +13,8 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from playout.common import plugins
 from playout.common.errors import GameError, PlayoutError
 from playout.common.options import json_object
-from playout.games.contract import Facts, Game
+from playout.games.contract import Game
+from playout.games.facts import Facts
 from playout.games.layout import Role, Unchecked
 from playout.games.outside.actions import ActionCodec
 from playout.games.outside.drivers import Driver, SeatSpaces, open_driver

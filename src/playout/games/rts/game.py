@@ -10,7 +10,8 @@ import numpy as np
 
 from playout.common.errors import PlayoutError
 from playout.common.options import Range, defaults_of, option_types
-from playout.games.contract import CompiledGame, Rules
+from playout.games.contract import CompiledGame
+from playout.games.facts import Rules
 from playout.games.layout import Role
 from playout.games.players import (
     AI_NN,

@@ -17,9 +17,8 @@ from playout.common.options import Count, NonNegative, Options, Range, checked
 from playout.games.contract import Game
 from playout.games.players import AI_NN, Player, labels_of, learner_in, parse_players
 from playout.learn.experience import Orders, arrays_of, load_arrays
-from playout.learn.match import derive_seed
 from playout.learn.policy import Policy, stored_network
-from playout.learn.purposes import Purpose
+from playout.learn.purposes import Purpose, derive_seed
 from playout.learn.run_folder import open_checkpoint
 from playout.learn.sampler import MaskedSampler
 from playout.learn.seating import as_trained

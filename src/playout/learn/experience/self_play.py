@@ -22,11 +22,11 @@ from playout.learn.experience import TRAIN, Experience, Orders
 from playout.learn.experience.replay import ReplayBuffer
 from playout.learn.experience.resignation import Resignation
 from playout.learn.learner import Learner
-from playout.learn.match import Match, derive_seed, play
+from playout.learn.match import Match, play
 from playout.learn.methods.returns import lambda_returns
 from playout.learn.policy import Policy
 from playout.learn.progress import Wait
-from playout.learn.purposes import Purpose
+from playout.learn.purposes import Purpose, derive_seed
 from playout.learn.results import Evaluation, elo_difference
 from playout.learn.sampler import MaskedSampler
 from playout.search.options import SearchOptions, with_defaults

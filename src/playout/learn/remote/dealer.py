@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from playout.learn.match import derive_seed
+from playout.learn.purposes import Purpose, derive_seed
 
-_WORKERS = 400  # What a seed is derived for.
 _SETTLING_SECONDS = 10.0
 
 
@@ -41,7 +40,7 @@ class Dealer:
         for worker in list(self._held):
             self.take_back(worker)
         self._parts, self._fitted_at = parts, time.monotonic()
-        self._seed = derive_seed(derive_seed(seed, _WORKERS), updates)
+        self._seed = derive_seed(derive_seed(seed, Purpose.WORKERS), updates)
 
     def share_for(self, worker: Hashable) -> Share:
         """Return the part that the fewest play, with a seed that nobody has had."""

@@ -21,8 +21,8 @@ from playout.common.errors import PlayoutError
 from playout.learn.config import RunConfig
 from playout.learn.experience import arrays_of, load_arrays
 from playout.learn.learner import Learner, check_method
-from playout.learn.match import derive_seed
 from playout.learn.network import Network, each
+from playout.learn.purposes import Purpose, derive_seed
 from playout.learn.remote.collective import (
     Broken,
     broadcast,
@@ -36,8 +36,6 @@ from playout.pools.python.processes import WorkerLost
 from playout.pools.ray.cluster import Cluster
 from playout.pools.ray.connection import ray
 from playout.pools.ray.fleet import Call, Fleet, Worker
-
-_LEARNERS = 401  # What a seed is derived for.
 
 
 class Learners:
@@ -76,7 +74,7 @@ class Learners:
         own, *shares = (_share(batch, self._axis, rank, count) for rank in range(count))
         states = ray.put({name: arrays_of(one) for name, one in ({"": network} | others).items()})
         seed = derive_seed(
-            derive_seed(self._config.training.seed, _LEARNERS), self._learner.updates
+            derive_seed(self._config.training.seed, Purpose.LEARNERS), self._learner.updates
         )
         whole = own[1] + sum(size for _, size in shares)
         calls = [
@@ -170,7 +168,7 @@ class Assistant:
             load_arrays(self._networks[name], arrays)
         others = {name: self._networks[name] for name in states if name}
         torch.manual_seed(seed)
-        generator = torch.Generator(self._device).manual_seed(derive_seed(seed, _LEARNERS))
+        generator = torch.Generator(self._device).manual_seed(derive_seed(seed, Purpose.LEARNERS))
         weights = trained_weights(network)
         losses = iter(method.losses(network, share, generator, **others) if size else ())
         while True:

@@ -77,13 +77,12 @@ class PythonPool(Pool):
 
     def put_actions(self, role: Role, slots: Indices | slice, actions: np.ndarray) -> None:
         """The environment gets them as they are, and treats illegal ones in its own way."""
-        replies = self.board.sheets[role].replies
-        if "a" not in replies:
-            replies["a"] = np.zeros((len(self.board.slots), *actions.shape[1:]), actions.dtype)
+        sheet = self.board.sheets[role]
+        sheet.add_reply("a", actions)
         if isinstance(role.action, Continuous):
             self._shared.uses_doubles[0] = actions.dtype == np.float64
             self._shared.doubles[role][slots] = actions
-        replies["a"][slots] = actions
+        sheet.replies["a"][slots] = actions
 
     def episodes(self, games: Indices) -> np.ndarray:
         return logged_episodes(self._shared.log, self._shared.logged, games)

@@ -14,7 +14,7 @@ import numpy as np
 
 from playout.common.errors import GameError
 from playout.games.contract import CompiledGame
-from playout.pools.board import Indices
+from playout.pools.board import Indices, logged_places
 from playout.pools.compiled import CompiledPool
 from playout.pools.kernel import Job
 from playout.pools.pool import SETTINGS, PoolOptions
@@ -151,7 +151,4 @@ def _inputs(pool: CompiledPool, games: Indices) -> list[tuple[np.ndarray, Indice
 
 
 def _logged(pool: CompiledPool, games: Indices) -> tuple[Indices, Indices]:
-    """Return the game and the place of each entry in the log."""
-    counts = pool.tables.ledgers["logged"][games]
-    rows, entries = np.nonzero(np.arange(pool.tables.log.shape[1]) < counts[:, None])
-    return games[rows], entries
+    return logged_places(pool.tables.log, pool.tables.ledgers["logged"], games)

@@ -46,8 +46,7 @@ class Shard:
             getattr(pool, name)[games] = values
         for sheet, reply in zip(pool.board.sheets.values(), replies, strict=True):
             for key, values in reply.items():
-                if key not in sheet.replies:
-                    sheet.replies[key] = np.zeros((len(sheet.s), *values.shape[1:]), values.dtype)
+                sheet.add_reply(key, values)
                 sheet.replies[key][slots] = values
         steps, seconds, self._has_played = pool.time_played(), pool.busy_seconds, True
         with self._naming_games():

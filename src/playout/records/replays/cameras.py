@@ -14,7 +14,7 @@ from playout.common.errors import PlayoutError
 from playout.compiler.build import Mode, build
 from playout.games.canvas import Canvas, Shape
 from playout.games.contract import CompiledGame
-from playout.games.records import as_bytes
+from playout.games.records import as_bytes, as_table
 from playout.games.rule import rule
 from playout.games.stamps import MARK, NO_KEY, Picture, Stamp
 from playout.pools.board import Indices
@@ -84,7 +84,7 @@ class SketchCamera:
         self._before = np.zeros_like(words)
         self._slots = np.zeros(room + _CHANGES_AT_ONCE, np.int32)
         self._changed = np.zeros((len(self._slots), _WORDS), np.uint64)
-        configs = np.array([config], (np.void, config.dtype))
+        configs = as_table(config)
         self._work = (configs, sheet, words, self._before, self._slots, self._changed)
         states, frames = np.zeros(1, game.state_dtype), np.zeros((1, 2), np.int64)
         example = (states, np.arange(1), frames, self._work)

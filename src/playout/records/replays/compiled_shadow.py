@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from playout.common.errors import GameError
-from playout.compiler.build import without_type_checks
 from playout.games.contract import CompiledGame
 from playout.games.layout import Role
 from playout.games.seats import IN_CHOICES, NOBODY
@@ -38,7 +37,6 @@ class CompiledShadow(CompiledPool):
         reel = np.zeros(min(max(_REEL_BYTES // state.itemsize, 2), STEPS_PER_ADVANCE), state)
         # An origin says who sat where, so seats are not drawn again.
         self.tables = self.tables._replace(reel=reel, shuffles_seats=False)
-        self._kernel = without_type_checks(self._kernel)
         self._width = max(map(width_of, self.roles))
         self._seatings: dict[tuple[Any, ...], np.ndarray] = {}
 

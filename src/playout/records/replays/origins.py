@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from playout.common.errors import PlayoutError
-from playout.common.options import create, option_types
+from playout.common.options import create
 from playout.games import registry
 from playout.games.contract import Game
 from playout.games.layout import Role
@@ -17,10 +17,7 @@ from playout.records.replays.replay import Origin
 
 def stand_in(game: Game, player: Player) -> Player:
     """Return a script as it is, and for any other player an AI_NN that the game treats alike."""
-    if game.is_script(player):
-        return player
-    kept = player.with_only({*option_types(game.player_settings), *game.opening_keys()})
-    return kept.replace(type=AI_NN, load="")
+    return player if game.is_script(player) else game.recast(player, AI_NN)
 
 
 def stored_options(game: Game) -> dict[str, Any] | None:

@@ -14,8 +14,9 @@ from playout.pools.compiled import CompiledPool
 from playout.pools.pool import Pool
 from playout.records.replays.film import Table
 from playout.records.replays.notebook import MAX_DECISIONS, MAX_HISTORY_BYTES, Notebook, Notes
+from playout.records.replays.outcomes import results_of
 from playout.records.replays.shelf import ReplayOptions, Shelf
-from playout.records.replays.studio import NotRepeated, Studio, Take, can_be_repeated, results_of
+from playout.records.replays.studio import NotRepeated, Studio, Take, can_be_repeated
 from playout.records.replays.tape import tape_of
 
 

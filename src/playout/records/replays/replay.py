@@ -16,7 +16,7 @@ import safetensors.numpy
 from playout.common.errors import PlayoutError
 from playout.common.files import read_limited, write_atomically
 from playout.common.options import Options, Range, Seed, values_of
-from playout.games.contract import MAX_SEATS
+from playout.games.facts import MAX_SEATS
 from playout.games.seats import NOBODY
 from playout.pools.pool import MAX_PLAYERS
 from playout.records.replays.film import Film, Look, Table, check_indices

@@ -23,9 +23,10 @@ from playout.records.replays.film import Film, Table
 from playout.records.replays.notebook import Notes
 from playout.records.replays.observed import observed_film
 from playout.records.replays.origins import stand_in, stored_options
+from playout.records.replays.outcomes import difference, result_text
 from playout.records.replays.outside_shadow import OutsideShadow, filmable, pace_of
 from playout.records.replays.performance import Performance, decisions_of
-from playout.records.replays.replay import RESULT_FIELDS, About, Origin, Replay
+from playout.records.replays.replay import About, Origin, Replay
 from playout.records.replays.tape import width_of
 
 _SHOWS_OBSERVATIONS = "These frames show the observations, one for each decision. "
@@ -219,47 +220,3 @@ class Studio:
 
 def can_be_repeated(pool: Pool) -> bool:
     return not any(isinstance(role.action, Unchecked) for role in pool.roles)
-
-
-def results_of(lives: Sequence[np.ndarray]) -> Table:
-    """Return the columns of EPISODE records that a second playing must reproduce."""
-    parts = [part for part in lives if len(part)]
-    return {name: np.concatenate([part[name] for part in parts]) for name in RESULT_FIELDS if parts}
-
-
-def difference(
-    performance: Performance, lives: Table, seen: int | None = None, ignored: Sequence[str] = ()
-) -> str:
-    """Say how a second playing differs from the first, or return "" if it does not."""
-    if performance.failure is not None:
-        return "the game fails: " + str(performance.failure).partition("\n")[0].rstrip(".")
-    if performance.stopped:
-        return performance.stopped
-    again = results_of(performance.lives)
-    counts = [len(table.get("seat", ())) for table in (again, lives)]
-    if counts[0] != counts[1]:
-        return f"{counts[0]} lives end, where {counts[1]} did"
-    for name in (name for name in RESULT_FIELDS if name in lives and name not in ignored):
-        if (differs := again[name] != lives[name]).any():
-            at = differs.argmax()
-            if name == "fingerprint":
-                return "the result is the same, but the moves or the chance are not"
-            return (
-                f"seat {lives['seat'][at]} has the {name} {again[name][at]}, not {lives[name][at]}"
-            )
-    return "" if seen in (None, performance.seen) else "the observations differ"
-
-
-def result_text(game: Game, film: Film, lives: Table, length: int, by_resignation: bool) -> str:
-    facts, sides = game.facts, list(film.look.backdrop.sides)
-    after = f"after {length:,} {facts.time_unit}"
-    if facts.populations:
-        mean = lives["length"].mean()
-        return f"{len(lives['length']):,} lives, of {mean:,.1f} {facts.time_unit} on average"
-    if len(winners := lives["seat"][lives["outcome"] == 1]):
-        name = sides[winners[0]] if winners[0] < len(sides) else f"Seat {winners[0]}"
-        how = "wins by resignation" if by_resignation else "wins"
-        return f"{name} {how} {after}"
-    if facts.has_winner:
-        return f"{'Lost' if (lives['outcome'] == -1).all() else 'A draw'} {after}"
-    return f"Return {', '.join(f'{score:,.6g}' for score in lives['score'])} {after}"

@@ -15,9 +15,9 @@ from playout.records.replays.cameras import camera_for
 from playout.records.replays.compiled_shadow import CompiledShadow
 from playout.records.replays.film import Film
 from playout.records.replays.origins import game_of
+from playout.records.replays.outcomes import difference, result_text, results_of
 from playout.records.replays.outside_shadow import OutsideShadow
 from playout.records.replays.replay import Replay, load_replay
-from playout.records.replays.studio import difference, result_text, results_of
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from playout.common.errors import PlayoutError
 from playout.common.options import NonNegative, Range
-from playout.games.contract import Rules
+from playout.games.facts import Rules
 from playout.games.layout import Role
 from playout.games.players import Player, Players
 from playout.games.rts.action_sets import one_of

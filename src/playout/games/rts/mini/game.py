@@ -5,7 +5,7 @@ from typing import Annotated
 
 from playout.common.errors import PlayoutError
 from playout.common.options import NonNegative, Range, defaults_of
-from playout.games.contract import Rules
+from playout.games.facts import Rules
 from playout.games.layout import Role
 from playout.games.players import Player, Players, parse_players
 from playout.games.rts.action_sets import one_of

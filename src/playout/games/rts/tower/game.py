@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from playout.common.errors import PlayoutError
-from playout.games.contract import Rules
+from playout.games.facts import Rules
 from playout.games.layout import Discrete, Observation, Role
 from playout.games.players import Player, Players
 from playout.games.rts.action_sets import one_of
