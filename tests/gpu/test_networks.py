@@ -1,10 +1,12 @@
 """What networks do on a GPU, as far as the CPU can show it. None of this needs numba-cuda."""
 
 import contextlib
+import gc
 import subprocess
 import sys
 import time
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -56,7 +58,7 @@ def test_cuda_without_a_gpu_is_a_clear_error(cli, command, tmp_path, monkeypatch
 
 def test_games_on_cuda_needs_that_device(cli, tmp_path):
     code, _, errors = cli("train", "cartpole", "--games_on", "cuda", "--out", tmp_path / "run")
-    assert code == 2 and "needs a device such as 'cuda', not 'cpu'" in errors
+    assert code == 2 and "device must be 'cuda' or 'cuda:N', not 'cpu'" in errors
 
 
 def test_without_numba_cuda_the_error_names_the_extra(monkeypatch):
@@ -144,6 +146,22 @@ def test_a_graph_is_refused_if_it_is_wrong_and_not_made_for_a_users_subclass(mon
     graphed = graphs.GraphedNetwork(Network(MLP(PLANES, MLP.Options()), PLANES).eval())
     with pytest.raises(PlayoutError, match="other outputs as a CUDA graph"):
         graphed(torch.randn(4, 3, 8, 8), torch.ones(4, 5, dtype=torch.bool))
+
+
+@torch.no_grad()
+def test_no_graph_is_recorded_inside_a_callers_autocast(monkeypatch):
+    monkeypatch.setattr(graphs, "capture", replaying)
+    graphed = graphs.GraphedNetwork(Network(MLP(PLANES, MLP.Options()), PLANES).eval())
+    with torch.autocast("cpu"):
+        graphed(torch.randn(4, 3, 8, 8), torch.ones(4, 5, dtype=torch.bool))
+    assert not graphed._recordings
+
+
+def test_no_garbage_is_collected_during_a_capture(monkeypatch):
+    for name in ("CUDAGraph", "Stream", "current_stream", "device", "stream", "graph"):
+        monkeypatch.setattr(torch.cuda, name, mock.MagicMock())
+    was_collecting, _ = graphs.capture(gc.isenabled, torch.device("cpu"))
+    assert not was_collecting and gc.isenabled()
 
 
 @pytest.mark.parametrize("model", [MLP, ElfNet])

@@ -1,6 +1,8 @@
 """A model's forward pass as a CUDA graph, for batches that cost less to compute than to launch."""
 
-from collections.abc import Callable
+import contextlib
+import gc
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -41,7 +43,8 @@ class GraphedNetwork:
 
     def __call__(self, s: Tensor, legal: Tensor) -> Prediction:
         rows = len(s)
-        if rows > MOST_ROWS or legal.dim() != 2:
+        # A caller's autocast caches narrow copies of the weights, and a graph would read those.
+        if rows > MOST_ROWS or legal.dim() != 2 or torch.is_autocast_enabled(s.device.type):
             return self._network(s, legal)
         key = (_padded(rows), s.dtype, *s.shape[1:])
         if key not in self._recordings:
@@ -70,8 +73,9 @@ def capture(
     work: Callable[[], Outputs], device: torch.device
 ) -> tuple[Outputs, Callable[[], None]]:
     """Return the outputs of `work`, and a function that computes them again in place."""
-    graph, main, side = torch.cuda.CUDAGraph(), *_streams(device)
-    with torch.cuda.device(device):
+    graph, main = torch.cuda.CUDAGraph(), torch.cuda.current_stream(device)
+    side = torch.cuda.Stream(device)
+    with torch.cuda.device(device), _garbage_kept():
         side.wait_stream(main)
         with torch.cuda.stream(side):  # Libraries set themselves up at first use, as no graph may.
             work()
@@ -81,8 +85,16 @@ def capture(
     return outputs, graph.replay
 
 
-def _streams(device: torch.device) -> tuple[torch.cuda.Stream, torch.cuda.Stream]:
-    return torch.cuda.current_stream(device), torch.cuda.Stream(device)
+@contextlib.contextmanager
+def _garbage_kept() -> Iterator[None]:
+    """CUDA abandons a capture during which another graph, such as an earlier run's, is freed."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _padded(rows: int) -> int:

@@ -71,7 +71,9 @@ class Gpu:
 def open_gpu(name: str) -> Gpu:
     device = torch.device(name)
     if device.type != "cuda":
-        raise PlayoutError(f"games_on='cuda' needs a device such as 'cuda', not {name!r}.")
+        raise PlayoutError(
+            f"To run games on a GPU, device must be 'cuda' or 'cuda:N', not {name!r}."
+        )
     require_compiler()
     return _numbered(torch.cuda.current_device() if device.index is None else device.index)
 
