@@ -177,6 +177,12 @@ def test_a_game_that_stops_asking_is_an_error_in_lockstep(gpu):
         played.run(30).context.catch_up()
 
 
+@SLOW
+def test_a_game_that_never_asks_is_an_error_when_a_pool_in_lockstep_opens(gpu):
+    with pytest.raises(GameError, match="no seat was asked"):
+        Played(Awkward(trouble="silent", after=0), 1, **LOCKSTEP)
+
+
 def test_rules_that_play_differently_are_refused_when_the_pool_opens(gpu):
     with pytest.raises(PlayoutError, match=r"differently on the GPU: in round 0, state.marks\[0\]"):
         Played(Awkward(trouble="trusts_scratch"), **ON_GPU)
@@ -229,6 +235,7 @@ def test_real_actions_outside_their_range_are_refused(gpu):
         (Awkward(), LOCKSTEP | {"max_episodes": 3}, "max_episodes"),
         (Awkward(), LOCKSTEP | {"train": {"lives": True}}, "no lives"),
         (Pond(), LOCKSTEP, "born and die"),
+        (Awkward(players="type=AI_TIMID"), LOCKSTEP, "all scripts"),
         (Awkward(), {"lockstep": True}, "needs games_on='cuda'"),
         (Awkward(), ON_GPU | {"use_numpy": True}, "NumPy batches"),
         (Awkward(), ON_GPU | {"debug": True}, "debug"),
@@ -408,6 +415,32 @@ def test_auto_really_times_both_places_and_explains_when_it_need_not(gpu, monkey
     ]:
         placement.faster_place(game, lockstep=True, num_games=8, workers=0)
         assert words in capsys.readouterr().err
+
+
+def test_auto_times_a_game_again_for_other_options_but_not_for_other_weights(monkeypatch):
+    timed = []
+    monkeypatch.setattr(placement, "_chosen", {})
+    monkeypatch.setattr(placement, "_compare", lambda game, *_: timed.append(game) or ("cpu", ""))
+    loaded = (Awkward(players=f"type=AI_NN,load={run};type=AI_RANDOM") for run in "ab")
+    for game in (*loaded, Awkward(wait=9)):
+        placement.faster_place(game, lockstep=False, num_games=8)
+    assert [game.wait for game in timed] == [0, 9]
+
+
+def test_games_that_do_not_fit_the_gpu_are_a_clear_error_and_auto_keeps_them_off(
+    gpu, monkeypatch, capsys
+):
+    def full(*shape, **keywords):
+        if "dtype" in keywords:
+            raise torch.OutOfMemoryError
+        return torch.empty(*shape, **keywords)
+
+    monkeypatch.setattr(placement, "_chosen", {})
+    monkeypatch.setattr(torch, "zeros", full)
+    with pytest.raises(MemoryError, match=r"GPU has no room.*Lower num_games"):
+        Played(Awkward(), **ON_GPU)
+    assert placement.faster_place(Awkward(), lockstep=True, num_games=8) == "cpu"
+    assert "GPU has no room" in capsys.readouterr().err
 
 
 @SLOW

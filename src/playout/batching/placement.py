@@ -1,6 +1,7 @@
 """Choose where games run, when their batches go to a GPU."""
 
 import dataclasses
+import gc
 import math
 import sys
 import time
@@ -16,7 +17,7 @@ from playout.common.errors import MissingExtra
 from playout.compiler.cuda.binary import NotCompiled
 from playout.games.contract import Game
 from playout.games.layout import Action, Continuous, Discrete
-from playout.games.players import AI_NN, format_players
+from playout.games.players import AI_NN
 from playout.pools.agents import is_agent
 
 Place = Literal["cpu", "cuda"]
@@ -35,9 +36,10 @@ def fits_lockstep(game: Game) -> bool:
 
 def faster_place(game: Game, *, lockstep: bool, **keywords: Any) -> Place:
     """Time both places once, and say which is taken. `keywords` are those of a GameContext."""
-    key = (game.title, format_players(game.lineup()), lockstep, *keywords.items())
+    key = (type(game), repr(_without_checkpoints(game)), lockstep, *keywords.items())
     if key not in _chosen:
         _chosen[key], reason = _compare(game, lockstep, keywords)
+        gc.collect()  # The games that were timed would hold on to the GPU's memory.
         where = "GPU" if _chosen[key] == "cuda" else "CPU"
         print(f"The games run on the {where}: {reason}", file=sys.stderr, flush=True)
     return _chosen[key]
@@ -52,7 +54,7 @@ def _compare(game: Game, lockstep: bool, keywords: dict[str, Any]) -> tuple[Plac
         return "cpu", "no network plays. --games_on cuda moves them."
     try:
         on_gpu = decisions_per_second(game, games_on="cuda", lockstep=lockstep, **keywords)
-    except (MissingExtra, NotCompiled) as error:
+    except (MissingExtra, NotCompiled, MemoryError) as error:
         return "cpu", str(error)
     on_cpu = decisions_per_second(game, **keywords)
     reason = f"{on_gpu:,.0f} decisions/s on the GPU, {on_cpu:,.0f} on the CPU. See --games_on."
@@ -63,12 +65,12 @@ def decisions_per_second(
     game: Game, *, num_games: int, seconds: float | None = None, **keywords: Any
 ) -> float:
     """Return the rate at which random legal replies are made on the device and played."""
-    lineup = [player.replace(load="") for player in game.lineup()]
+    game = _without_checkpoints(game)
+    lineup = game.lineup()
     streams = num_games * game.facts.seats // len(lineup)
     size = streams if keywords.get("games_on") == "cuda" else math.ceil(streams / 2)
     names = [player.name for player in lineup if player.type == AI_NN]
     groups = {name: Group(batchsize=size, reply=["a"], player=name) for name in names}
-    game = dataclasses.replace(game, players=lineup)
     with GameContext(game, groups, num_games=num_games, **keywords) as context:
         generator = torch.Generator(keywords.get("device", "cpu")).manual_seed(0)
 
@@ -84,6 +86,10 @@ def decisions_per_second(
         while (elapsed := time.perf_counter() - began) < (seconds or _SECONDS) or batches == 2:
             play(batches := min(2 * batches, 64))
         return (context.stats.decisions - before) / elapsed
+
+
+def _without_checkpoints(game: Game) -> Game:
+    return dataclasses.replace(game, players=[one.replace(load="") for one in game.lineup()])
 
 
 def random_tensor(action: Action, legal: Tensor, generator: torch.Generator) -> Tensor:

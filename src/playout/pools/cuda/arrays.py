@@ -26,7 +26,14 @@ class DeviceArray:
     @classmethod
     def zeros(cls, gpu: Gpu, shape: tuple[int, ...], dtype: Any) -> "DeviceArray":
         width, word = _row_form(shape, np.dtype(dtype))
-        words = torch.zeros((shape[0], width), dtype=word, device=gpu.device)
+        try:
+            words = torch.zeros((shape[0], width), dtype=word, device=gpu.device)
+        except torch.OutOfMemoryError as error:
+            size = shape[0] * width * word.itemsize
+            raise MemoryError(
+                f"The GPU has no room for {size / 2**30:,.1f} GiB more of games or windows. Lower "
+                "num_games or T."
+            ) from error
         return cls(gpu, words, shape, np.dtype(dtype))
 
     @classmethod

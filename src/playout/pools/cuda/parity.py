@@ -12,6 +12,7 @@ from playout.games.random_play import random_actions
 from playout.games.records import differences
 from playout.pools.board import Indices
 from playout.pools.compiled import CompiledPool
+from playout.pools.cuda.kernel import MOST_ADVANCES
 from playout.pools.cuda.pool import CudaPool
 from playout.pools.pool import PoolOptions
 
@@ -72,12 +73,13 @@ def _advance(pool: CompiledPool, games: Indices, *, until_asked: bool) -> np.nda
     """Return the episodes that ended, game by game."""
     rows, parts = pool.board.slots, []
     closed = np.zeros(len(rows), np.bool_)
-    while len(games):
+    for _ in range(MOST_ADVANCES if until_asked else 1):
         pool.send(games)
         parts.append(pool.episodes(pool.receive()))
         closed |= rows["closes"]
         asks = rows["asks"].reshape(pool.seats, -1)[:, games]
-        games = games[~asks.any(0)] if until_asked else games[:0]
+        if not len(games := games[~asks.any(0)]):
+            break
     rows["closes"] = closed
     episodes = np.concatenate(parts)
     return episodes[episodes["id"].argsort(kind="stable")]

@@ -29,11 +29,11 @@ from playout.pools.cuda.arrays import (
 )
 from playout.pools.cuda.kernel import MOST_ADVANCES, Mishap, Post, letter_of, make_thread
 from playout.pools.kernel import Job, make_kernel
-from playout.pools.pool import PoolOptions, Snapshot
+from playout.pools.pool import SETTINGS, PoolOptions, Snapshot
 
 _MIRRORED = ("ledgers", "accounts", "slots", "log", "final_states")
 _BY_SLOT = ("accounts", "slots")
-_SETTINGS = ("configs", "seatings", "lineups", "seeds", "streams", "max_episodes")
+_SETTINGS = ("configs", "seatings", *SETTINGS)
 """The host's own, which anyone may write to between two sends."""
 _MOST_THREADS = 2**19
 _SCRATCH_BYTES = 2**32
@@ -63,6 +63,10 @@ class CudaPool(CompiledPool):
             raise PlayoutError("lockstep does not go together with keep_states or shuffled seats.")
         if options.lockstep and game.facts.populations:
             raise PlayoutError("lockstep and agents that are born and die do not go together.")
+        if options.lockstep and all(map(game.is_script, game.lineup())):
+            raise PlayoutError(
+                "lockstep needs a player who is asked to act; these are all scripts."
+            )
         assert options.gpu is not None
         self.gpu = gpu.open_gpu(options.gpu)
         super().__init__(game, options)
