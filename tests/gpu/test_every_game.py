@@ -1,5 +1,6 @@
 """Each game's kernel compiles and links for an H100, and on the stand-in plays as on the CPU."""
 
+import copy
 import json
 import re
 from pathlib import Path
@@ -8,8 +9,11 @@ import numpy as np
 import pytest
 from rts_scenes import play_out
 
+import playout
+from playout.compiler.cuda.binary import build_for_gpu
 from playout.games.registry import GAMES
 from playout.games.rts.reference import figures_of
+from playout.learn.policy import Policy
 from playout.trials.catalogue import TRIALS
 from playout.trials.games import equals_the_cpu
 from playout.trials.trial import TrialOptions
@@ -24,8 +28,6 @@ VARIANTS = {
         "minirts",
         {"max_unit_cmd": 2, "num_frames_in_state": 2, "shuffle_player": True},
     ),
-    "capture_flag, planes": ("capture_flag", {"observation": "planes"}),
-    "tower_defense, planes": ("tower_defense", {"observation": "planes"}),
     "mmo, skills": ("mmo", {"ruleset": "skills", "cap": 16, "populations": 2}),
     "go, other planes": (
         "go",
@@ -83,7 +85,32 @@ def test_a_game_compiles_equals_the_cpu_and_goes_through_its_trials(trial, name,
             assert trial("ELF's figures: minirts")["verdict"] == verdict
 
 
+def test_the_trial_of_leaves_fails_a_graph_that_keeps_its_first_weights(trial, monkeypatch):
+    def freeze(policy):
+        policy._predict = copy.deepcopy(policy.network)
+
+    monkeypatch.setattr(Policy, "use_graphs", freeze)
+    assert trial("search leaves equal the CPU's")["verdict"] == "FAILED"
+
+
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_variant_compiles_and_equals_the_cpu(gpu, name):
     options = TrialOptions(device="cpu", most_games=4)
     assert_compiled_and_equal(*equals_the_cpu(*VARIANTS[name], options), name)
+
+
+@pytest.mark.parametrize("name", ["capture_flag", "tower_defense"])
+def test_the_planes_of_the_other_rts_games_compile(name):
+    """Alone, since a whole kernel takes a minute and differs in nothing else."""
+    pytest.importorskip("numba_cuda", reason="needs the extra cuda")
+    game = playout.make(name, observation="planes")
+    role = game.role_of(0, game.lineup()[0])
+    observe, layout = role.observe, role.observation
+
+    @playout.rule
+    def show(thread, states, views, configs):
+        observe(states[thread], 0, views[thread], configs[0])
+
+    states, configs = np.zeros(1, game.state_dtype), np.zeros(1, game.rules.config.dtype)
+    example = (states, np.zeros((1, *layout.shape), layout.dtype), configs)
+    assert build_for_gpu(show, example, (9, 0), name).registers > 0

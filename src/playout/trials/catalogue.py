@@ -36,7 +36,7 @@ TRIALS = [
         Trial(f"ELF's figures: {one}", partial(games.meets_the_reference, one))
         for one in _RTS_GAMES
     ),
-    Trial("search leaves equal the CPU's", partial(learning.leaves, is_timed=False)),
+    Trial("search leaves equal the CPU's", learning.leaves_equal_the_cpus),
     Trial("windows equal the CPU's", games.windows_equal_the_cpus),
     Trial("training never waits", learning.never_waits),
     Trial("a checkpoint opens on a CPU", learning.checkpoint_opens_on_a_cpu),
@@ -47,6 +47,6 @@ TRIALS = [
     Trial("PPO: cartpole", learning.ppo_speed, is_timed=True),
     Trial("PPO: minirts, ELF's network", learning.minirts_is_learned, is_timed=True),
     Trial("GameContext: cartpole", games.context_speed, is_timed=True),
-    Trial("search: go 9x9", partial(learning.leaves, is_timed=True), is_timed=True),
+    Trial("search: go 9x9", learning.search_speed, is_timed=True),
     Trial("upload: Atari frames", games.upload_speed, is_timed=True),
 ]

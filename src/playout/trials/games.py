@@ -32,7 +32,8 @@ def equals_the_cpu(name: str, settings: dict[str, Any], options: TrialOptions) -
     binary = CudaPool(game, _on_gpu(options, 1)).kernel.binary
     inexact = " and ".join(binary.inexact_functions)
     how = f"but for the rounding of {inexact}" if inexact else "to the bit"
-    return Outcome("ok", f"{games} games, {_ROUNDS} rounds, {how}; {binary.registers} registers")
+    needs = f"{binary.registers} registers, {binary.stack_bytes:,} bytes of stack"
+    return Outcome("ok", f"{games} games, {_ROUNDS} rounds, {how}; {needs}")
 
 
 def meets_the_reference(name: str, options: TrialOptions) -> Outcome:

@@ -1,9 +1,10 @@
 """Trials of networks on a GPU: training, checkpoints and the leaves of a search."""
 
-import copy
+import contextlib
 import json
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,11 @@ import torch
 
 from playout.batching.context import GameContext
 from playout.batching.group import Group
+from playout.batching.params import Params
 from playout.games.registry import make
 from playout.learn.config import draft, experience_of
 from playout.learn.learner import Learner
+from playout.learn.models.precision import Precision
 from playout.learn.models.resnet import ResNet
 from playout.learn.network import Network
 from playout.learn.policy import Policy, load_policy
@@ -23,6 +26,7 @@ from playout.learn.training import train
 from playout.trials.trial import NOT_RUN, Outcome, TrialOptions
 
 _BFLOAT16_ERROR = 0.05
+_NOISE, _BFLOAT16_SHARE = 0.02, 0.1
 _PPO_TARGET, _WIN_TARGET = 30e6, 0.7
 
 
@@ -87,32 +91,58 @@ def minirts_is_learned(options: TrialOptions) -> Outcome:
     return Outcome("met" if is_met else "missed", result)
 
 
-def leaves(options: TrialOptions, *, is_timed: bool) -> Outcome:
-    """Search 9 x 9 Go with the recipe's network. Untimed, compare its values with the CPU's."""
-    games = options.games(2048 if is_timed else 100)
-    game = make("go", size=9, players="type=AI_MCTS,leaves=network,simulations=16")
-    groups = {"leaves": Group(batchsize=2**14, reply=["pi", "V"])}
-    with GameContext(game, groups, num_games=games, device=options.device) as context:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(options.seed)
-            model = ResNet(context.params, ResNet.Options(channels=128, blocks=6))
-        on_cpu = Policy(Network(model, context.params), MaskedSampler(), seed=0)
-        policy = Policy(copy.deepcopy(on_cpu.network).to(options.device), MaskedSampler(), seed=0)
-        policy.use_graphs()
-        context.reg_callback("leaves", policy.value_leaves)
-        for _ in range(4):
-            context.run()
-        if not is_timed:
-            batch = context.wait()
-            gap = _gap(policy.value_leaves(batch), on_cpu.value_leaves(batch))
-            problem = f"they differ by {gap:.3f}" if not gap <= _BFLOAT16_ERROR else None
-            return Outcome.of_check(problem, f"{batch.size} leaves within {gap:.4f}")
+def leaves_equal_the_cpus(options: TrialOptions) -> Outcome:
+    """Change the weights under a recorded graph, and see that it changes as the CPU's does.
+
+    The error is a share of that change. A new network's outputs are too alike to tell anything.
+    """
+    with _searching(options, options.games(100)) as (context, policy):
+        batch = context.wait()
+        before = policy.value_leaves(batch)
+        exact = _go_policy(context.params, options.seed, "cpu", "float32")
+        noise = torch.Generator().manual_seed(options.seed)
+        for weights in exact.network.parameters():
+            weights.detach().add_(torch.randn(weights.shape, generator=noise), alpha=_NOISE)
+        policy.network.load_state_dict(exact.network.state_dict())
+        after, expected = policy.value_leaves(batch), exact.value_leaves(batch)
+    shares = [
+        after[key].cpu().dist(one) / before[key].cpu().dist(one) for key, one in expected.items()
+    ]
+    share = float(torch.stack(shares).max())
+    result = f"{batch.size} leaves, off by {share:.1%} of what new weights changed"
+    return Outcome.of_check(None if share <= _BFLOAT16_SHARE else result, result)
+
+
+def search_speed(options: TrialOptions) -> Outcome:
+    with _searching(options, options.games(2048)) as (context, _):
         counters = context.stats.groups["leaves"]
         before, began = counters.rows, time.perf_counter()
         while counters.rows == before or time.perf_counter() - began < options.seconds:
             context.run()
         rate = (counters.rows - before) / (time.perf_counter() - began)
-        return Outcome.of_rate(rate, f"leaves/s in batches of {counters.rows // counters.batches}")
+    return Outcome.of_rate(rate, f"leaves/s in batches of {counters.rows // counters.batches}")
+
+
+@contextlib.contextmanager
+def _searching(options: TrialOptions, games: int) -> Iterator[tuple[GameContext, Policy]]:
+    """Yield searches of 9 x 9 Go that are under way, and the policy that values their leaves."""
+    game = make("go", size=9, players="type=AI_MCTS,leaves=network,simulations=16")
+    groups = {"leaves": Group(batchsize=2**14, reply=["pi", "V"])}
+    with GameContext(game, groups, num_games=games, device=options.device) as context:
+        policy = _go_policy(context.params, options.seed, options.device, "auto")
+        policy.use_graphs()
+        context.reg_callback("leaves", policy.value_leaves)
+        for _ in range(4):
+            context.run()
+        yield context, policy
+
+
+def _go_policy(params: Params, seed: int, device: str, precision: Precision) -> Policy:
+    """Its network has the size of the GPU recipe's."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        model = ResNet(params, ResNet.Options(channels=128, blocks=6, precision=precision))
+    return Policy(Network(model, params).to(device), MaskedSampler(), seed=0)
 
 
 def _settings(game: str, model: str, options: TrialOptions, **changes: int) -> dict[str, Any]:
