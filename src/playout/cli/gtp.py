@@ -28,6 +28,7 @@ _WITH_A_NETWORK = {
     "mcts_rollout_per_batch": 8,
 }
 _NOT_FOR_AN_ENGINE = ("players", "max_moves", *option_types(RecordOptions))
+_NOT_FOR_AN_ENGINE += ("games_on", "cuda_graphs", "compile_model")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from playout.viewer.play import PlaySite
 from playout.viewer.seating import Sitting, seated
 from playout.viewer.server import Serving, serve
 
-_NOT_FOR_A_PERSON = ("players", "replay_every", "shuffle_player")
+_NOT_FOR_A_PERSON = ("players", "replay_every", "shuffle_player", "games_on", "compile_model")
 
 
 @dataclass(frozen=True, kw_only=True)

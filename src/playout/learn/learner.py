@@ -24,7 +24,8 @@ from playout.learn.network import Network
 from playout.learn.parts import REGISTRIES
 from playout.learn.policy import Policy
 from playout.learn.purposes import Purpose, derive_seed
-from playout.learn.threads import torch_threads
+from playout.learn.threads import beside_workers, torch_threads
+from playout.pools.ray.cluster import LOCAL
 
 
 class Learner:
@@ -53,6 +54,8 @@ class Learner:
             getattr(self.method, "learns", True),
             config.machine.torch_threads,
         )
+        if self._threads is None and config.remote.has_actors and config.remote.ray == LOCAL:
+            self._threads = beside_workers()
         self.network.train(self._learns and not self._needs.fixed_trunk)
         self.publishes = True
         """Whether the actor follows the learning network by itself."""

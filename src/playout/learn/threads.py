@@ -22,6 +22,11 @@ def torch_threads(count: int | None) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+def beside_workers() -> int:
+    """Return the threads for updates while Ray's actors play on the same cores."""
+    return min(max(usable_cores() // 2, 1), _MOST_BY_DEFAULT)
+
+
 def acting_threads(network: torch.nn.Module, count: int | None) -> int | None:
     """Return the threads for a network that acts while games simulate."""
     has_convolutions = any(weights.dim() > 2 for weights in network.parameters())

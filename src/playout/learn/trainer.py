@@ -16,6 +16,7 @@ from playout.learn.memory import keep_freed_memory
 from playout.learn.progress import Display
 from playout.learn.run_folder import RunFolder
 from playout.learn.threads import acting_threads, torch_threads
+from playout.pools.ray.cluster import LOCAL
 
 if TYPE_CHECKING:
     from playout.learn.remote.actors import RemoteActors
@@ -57,6 +58,8 @@ class Trainer:
         """Train until the budget is spent. Return the signal that cut it short, if one did."""
         budget, learner = self._config.budget, self.learner
         threads = acting_threads(learner.network, self._config.machine.torch_threads)
+        if self._config.remote.ray == LOCAL:  # Idle threads would spin on the workers' cores.
+            threads = self._config.machine.torch_threads or 1
         keep_freed_memory()
         self._save(folder)  # First, so that a folder with anything in it can be resumed.
         folder.write_json("config.json", self._config.to_json())

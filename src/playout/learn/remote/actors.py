@@ -169,7 +169,7 @@ class RemoteActors:
         return functools.partial(Actor, config, share, registrations())
 
     def _dispatch(self) -> None:
-        """A worker goes on while the learner learns, but never gets two shipments ahead of it."""
+        """A worker goes on while the learner learns, until it is two shipments ahead."""
         resting: set[Any] = {worker for worker, _ in self._out.values()}
         if self._inbox.has_batch:
             if not self._works_ahead:

@@ -12,7 +12,8 @@ from playout.learn.remote.parcels import columns, joined
 
 class _Entry(NamedTuple):
     sender: Hashable
-    shipment: int
+    shipped: int
+    """The size of the shipment that it came in."""
     batch: Batch
 
 
@@ -26,7 +27,6 @@ class Inbox:
     def __init__(self, size: int, axis: int) -> None:
         self.needed, self._axis = size, axis
         self._entries: deque[_Entry] = deque()
-        self._shipments = 0
 
     def __len__(self) -> int:
         return sum(entry.batch.size for entry in self._entries)
@@ -36,13 +36,16 @@ class Inbox:
         return len(self) >= self.needed
 
     def add(self, sender: Hashable, batches: list[Batch]) -> None:
-        self._shipments += 1
-        self._entries.extend(_Entry(sender, self._shipments, batch) for batch in batches)
+        shipped = sum(batch.size for batch in batches)
+        self._entries.extend(_Entry(sender, shipped, batch) for batch in batches)
 
     def far_ahead(self) -> set[Hashable]:
-        """Return the senders of whom more than one shipment is still here."""
-        held = Counter(sender for sender, _ in {entry[:2] for entry in self._entries})
-        return {sender for sender, count in held.items() if count > 1}
+        """Return the senders of whom twice their latest shipment is still here."""
+        held: Counter[Hashable] = Counter()
+        for entry in self._entries:
+            held[entry.sender] += entry.batch.size
+        latest = {entry.sender: entry.shipped for entry in self._entries}
+        return {sender for sender, size in latest.items() if held[sender] >= 2 * size}
 
     def drop_windows_before(self, version: int) -> int:
         """Drop those with a row to be trained on that older weights played. Return how many."""

@@ -52,8 +52,9 @@ class AtariPool(Pool):
         self._jobs: deque[tuple[Indices, list[int], list[int]]] = deque()
         self._steps, self._busy, self._busy_since = 0, 0.0, 0.0
         # With a worker for each core, the system shares the cores out; else games wait their turn.
-        workers = max(options.worker_count, 1)
-        self._at_once = count if options.worker_count >= usable_cores() else workers
+        # A cluster's workers share theirs too, as to wake each game in turn would halve their rate.
+        shares_cores = options.worker_count >= usable_cores() or options.game_ids is not None
+        self._at_once = count if shares_cores else max(options.worker_count, 1)
         self._closed_because: str | None = None
         self._process = os.getpid()
         with ThreadPoolExecutor(1, initializer=_yield_to_the_caller) as maker:
