@@ -68,11 +68,11 @@ class Subject:
 
         save, saves = Trainer._save, []
         options = {"num_games": self.size, "T": 4, "epochs": 1, "log_steps": 1, "num_eval": 0}
-        options |= {"method": "ppo", "out": self.folder / "run", "quiet": True}
+        options |= {"lr": 1e-4, "method": "ppo", "out": self.folder / "run", "quiet": True}
         with mock.patch.object(Trainer, "_save", lambda *own: saves.append(timed(save, *own))):
             run = playout.train(self.game, steps=1, **options)
             first = run.steps, run.seconds
-            minutes = (run.seconds + 2 * SECONDS) / 60
+            minutes = 2 * SECONDS / 60
             run = playout.train(self.game, minutes=minutes, steps=2**40, resume=True, **options)
         return run, first, saves[-1]
 

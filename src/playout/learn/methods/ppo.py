@@ -27,6 +27,9 @@ from playout.learn.methods.returns import (
 from playout.learn.network import Network
 
 
+_ROWS_WITHOUT_GRADIENTS = 2048
+
+
 def clipped_surrogate(ratio: Tensor, advantage: Tensor, *, clip: float) -> Tensor:
     """Return the [N] policy losses, for [N] ratios of new to old probability."""
     return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
@@ -87,7 +90,9 @@ class PPO(Options):
         With current weights those are the usual lambda-returns and their advantages.
         The ratio is then clipped around the learner's policy, and not around an actor's older one.
         """
-        log_prob, values = current_replies(network, batch, self.minibatch)
+        log_prob, values = current_replies(
+            network, batch, max(self.minibatch, _ROWS_WITHOUT_GRADIENTS)
+        )
         rho = (log_prob[:-1] - behaviour).exp().clamp(max=1.0)
         targets, _ = vtrace(
             batch["r"][:-1],

@@ -1,9 +1,11 @@
 """Keeps replays of some of a pool's games. It only listens, so no result depends on it."""
 
+import functools
 import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from playout.games.contract import CompiledGame, Game
 from playout.pools.board import Indices
 from playout.pools.compiled import CompiledPool
 from playout.pools.pool import Pool
+from playout.records.replays.backlog import Backlog
 from playout.records.replays.film import Table
 from playout.records.replays.notebook import MAX_DECISIONS, MAX_HISTORY_BYTES, Notebook, Notes
 from playout.records.replays.outcomes import results_of
@@ -65,16 +68,22 @@ class Recorder:
         self._next = np.zeros(self._sample.watched, np.int64)  # The episode that is to end next.
         self._played_before = np.zeros_like(self._next)
         self._settings: dict[tuple[int, int], tuple[Game | None, np.ndarray]] = {}
-        self.shelf = Shelf(options)
+        # A cheap game ends faster than it can be filmed, and the shelf would drop most of them.
+        self._backlog = Backlog(options.max_replays)
+        self.shelf = Shelf(options, self._backlog.finish)
         if self._is_compiled:
             self._studio.crew(pool.game)  # Compiles now, and not in the time of a run.
         pool.board.listeners.append(self._notebook.hear)
 
     def close(self) -> None:
-        self._studio.close()
+        try:
+            self._backlog.finish()
+        finally:
+            self._studio.close()
 
     def forget(self, games: Indices) -> None:
         """Drop the episodes that `games` are in, which will not be played from start to end."""
+        self._backlog.finish()  # While the games have their seeds.
         watched = games[games < self._sample.watched]
         self._next[watched], dropped = self._first_whole[watched], set(watched.tolist())
         self._played_before[watched] = self._time_played()[watched]
@@ -106,6 +115,7 @@ class Recorder:
             is_new = (game, count) not in self._settings and count >= first and has(game, count)
             if is_new and self._is_running(game):
                 self._settings[game, count] = setting_of(self._pool, game)
+        self._backlog.work_if_due()
 
     def _is_running(self, game: int) -> bool:
         """A compiled game can come back between two episodes, before the next has its options."""
@@ -121,22 +131,24 @@ class Recorder:
         for lives in notes.lives:
             seated[lives["seat"]] = lives["player"]
         results = results_of(notes.lives)
-        skipped = f"No replay is kept of game {index}, episode {episode}"
         if notes.is_too_long or results["length"].sum() > MAX_DECISIONS:
-            warnings.warn(f"{skipped}: it has over {MAX_DECISIONS:,} decisions.", stacklevel=1)
+            _warn(index, episode, f": it has over {MAX_DECISIONS:,} decisions.")
             return
         take = Take(
             game, index, episode, seated.tolist(), self._longest(index, results), self.caption()
         )
         rows = np.frombuffer(notes.rows, self._notebook.dtype)
+        material = (notes, rows, results, self._tape(index, rows))
+        self._backlog.add(functools.partial(self._write, take, *material))
+
+    def _write(self, take: Take, *material: Any) -> None:
         try:
-            replay = self._studio.finished(take, notes, rows, results, self._tape(index, rows))
-            self.shelf.put(replay, f"{index}-{episode}")
+            self.shelf.put(self._studio.finished(take, *material), f"{take.index}-{take.episode}")
         except NotRepeated as error:
             advice = "`playout check` finds rules that do not repeat."
-            warnings.warn(f"{skipped}. When it is played again, {error}. {advice}", stacklevel=1)
+            _warn(take.index, take.episode, f". When it is played again, {error}. {advice}")
         except (PlayoutError, OSError) as error:  # The run is worth more than its replays.
-            warnings.warn(f"{skipped}: {error}", stacklevel=1)
+            _warn(take.index, take.episode, f": {error}")
 
     def _longest(self, index: int, results: Table) -> int:
         """Return a time that the episode did not outlast. Lives that come and go do not tell it."""
@@ -161,6 +173,10 @@ class Recorder:
             return None
         table = np.frombuffer(bytes(history)).reshape(-1, 1 + rows["action"].shape[1])
         return tape_of(table[:, 0].astype(np.int64), table[:, 1:])
+
+
+def _warn(game: int, episode: int, cause: str) -> None:
+    warnings.warn(f"No replay is kept of game {game}, episode {episode}{cause}", stacklevel=1)
 
 
 def setting_of(pool: Pool, game: int) -> tuple[Game | None, np.ndarray]:

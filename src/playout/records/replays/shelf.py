@@ -4,6 +4,7 @@ import itertools
 import os
 import uuid
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,7 +36,9 @@ class ReplayOptions(Options):
 class Shelf:
     """It never overwrites a file, and removes only those that it wrote."""
 
-    def __init__(self, options: ReplayOptions) -> None:
+    def __init__(self, options: ReplayOptions, catch_up: Callable[[], None] = lambda: None) -> None:
+        """`catch_up` puts the replays that are still owed."""
+        self._catch_up = catch_up
         given = {SUFFIX: options.save_replay_prefix, commands.SUFFIX: options.cmd_dumper_prefix}
         self._prefixes = {
             suffix: os.path.expanduser(prefix)  # noqa: PTH111 (a Path drops a final slash)
@@ -56,6 +59,7 @@ class Shelf:
     @property
     def paths(self) -> list[Path]:
         """The files that have been written and not removed, oldest first."""
+        self._catch_up()
         return list(itertools.chain(*self._written))
 
     def put(self, replay: Replay, name: str) -> list[Path]:
