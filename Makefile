@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: train test cluster-test kernel-test gpu lint wheel-test bench endurance
+.PHONY: train test cluster-test slow-test gpu lint wheel-test bench endurance
 
 train: $(READY)
 	$(BIN)/playout train minirts $(FLAGS)
@@ -13,8 +13,8 @@ test: $(READY)
 cluster-test: $(READY)
 	.ci/no-route $(BIN)/pytest tests/cluster $(FLAGS)
 
-kernel-test: $(READY)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m kernels tests/gpu $(FLAGS)
+slow-test: $(READY)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m slow --ignore tests/cluster $(FLAGS)
 
 gpu: $(READY)
 	$(BIN)/playout gpu $(FLAGS)
@@ -29,6 +29,7 @@ wheel-test: $(READY)
 	PYTHON=$(PYTHON) bash .ci/wheel-test
 
 bench: $(READY)
+	$(BIN)/python benchmarks/wide.py
 	$(BIN)/python benchmarks/minirts.py
 	$(BIN)/python benchmarks/rts_games.py
 	$(BIN)/python benchmarks/cartpole.py

@@ -27,5 +27,5 @@ def gpu(monkeypatch, request):
     pytest.importorskip("numba_cuda", reason="needs the extra cuda")
     import gpu_stand_ins
 
-    is_thorough = request.node.get_closest_marker("kernels") is not None
+    is_thorough = request.node.get_closest_marker("slow") is not None
     return gpu_stand_ins.install(monkeypatch, for_sm_90_too=is_thorough)

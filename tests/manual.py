@@ -12,6 +12,13 @@ BLOCKS = {
     for page in PAGES
     for number, block in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
 }
+COMMANDS = [
+    line
+    for page in PAGES
+    for line in re.findall(
+        r"^(?: {4,}(?:\d\. )?)?(playout [a-z]+ .*)", page.read_text().replace("\\\n", ""), re.M
+    )
+]
 STARTING_RAY = [name for name, block in BLOCKS.items() if 'ray="' in block]
 
 

@@ -65,6 +65,7 @@ def test_sound_games_pass(name):
         ("tower_defense", {}),
     ],
 )
+@pytest.mark.slow
 def test_the_rts_games_pass(game, options):
     assert problem_of(playout.make(game, **options), rounds=120) is None
 

@@ -66,6 +66,7 @@ def test_a_preset_fills_in_only_what_is_not_given():
     assert (classic.protocol["sticky_actions"], classic.protocol["noop_max"]) == (0.0, 5)
 
 
+@pytest.mark.slow
 def test_every_rom_starts_and_steps():
     for name in roms.names():
         game = playout.make(f"atari:{name}")

@@ -23,7 +23,7 @@ from playout.learn.network import each
 ON_GPU, LOCKSTEP = {"games_on": "cuda"}, {"games_on": "cuda", "lockstep": True}
 PLACES = pytest.mark.parametrize("place", [ON_GPU, LOCKSTEP], ids=["on the gpu", "in lockstep"])
 ROW_KEYS = [*DECISION_KEYS, "a", "V", "own", "r", "terminal", "truncated", "final_s"]
-SLOW = pytest.mark.kernels
+SLOW = pytest.mark.slow
 SURE_TO_ASK = {"players": "type=AI_TIMID;type=AI_NN"}
 
 

@@ -18,7 +18,7 @@ from playout.trials.catalogue import TRIALS
 from playout.trials.games import equals_the_cpu
 from playout.trials.trial import TrialOptions
 
-pytestmark = pytest.mark.kernels
+pytestmark = pytest.mark.slow
 
 PIG = f"{Path(__file__).parents[2] / 'examples' / 'my_game.py'}:Pig"
 SMALL = ("--device", "cpu", "--in_process", "--seconds", 0.05, "--json")

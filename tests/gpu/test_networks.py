@@ -175,7 +175,7 @@ def test_bfloat16_is_near_float32_with_the_same_weights(model):
     torch.testing.assert_close(values, expected, rtol=0.05, atol=0.05)
 
 
-@pytest.mark.kernels
+@pytest.mark.slow
 def test_a_compiled_model_learns_the_same_and_keeps_its_names(tmp_path, monkeypatch):
     graphs_seen, compile_ = [], torch.compile
 
@@ -250,7 +250,7 @@ def hangs(options): time.sleep(600)
 """
 
 
-@pytest.mark.kernels
+@pytest.mark.slow
 def test_a_trial_that_raises_crashes_or_hangs_costs_only_its_own_row(tmp_path, monkeypatch):
     (tmp_path / "toy_trials.py").write_text(TRIAL_CODE)
     monkeypatch.syspath_prepend(tmp_path)

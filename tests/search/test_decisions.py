@@ -205,6 +205,7 @@ def test_a_time_budget_ends_a_search_that_has_no_other_limit():
     assert analyse("connect_four", seconds=1e-9, network=indifferent).simulations == 0
 
 
+@pytest.mark.slow
 def test_go_search_takes_a_won_game_and_does_not_pass_into_a_lost_one():
     go = playout.make("go", size=9)
     assert analyse(go, actions("E5 pass"), simulations=50).action == 81
@@ -213,6 +214,7 @@ def test_go_search_takes_a_won_game_and_does_not_pass_into_a_lost_one():
     assert analyse(go, actions("E5"), simulations=200, prune=False).visits[81] > 0
 
 
+@pytest.mark.slow
 def test_search_beats_the_scripts_of_go_and_minirts():
     go = playout.evaluate(
         "go", size=9, players="type=AI_MCTS,simulations=150;type=AI_LIGHT", num_eval=10
@@ -224,6 +226,7 @@ def test_search_beats_the_scripts_of_go_and_minirts():
     assert "see_hidden=True" in rts.players
 
 
+@pytest.mark.slow
 def test_agents_that_are_born_and_die_can_search():
     result = playout.evaluate(Pond(), players="type=AI_MCTS,simulations=8", num_eval=4)
     assert result.games > 4

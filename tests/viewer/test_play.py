@@ -87,6 +87,7 @@ def test_connect_four_is_played_from_the_second_seat(opponent, page, serve, tmp_
     assert replay.decisions["visits"].any() == ("search" in opponent)
 
 
+@pytest.mark.slow
 def test_rts_units_are_selected_and_obey_the_mouse_in_real_time(page, serve, tmp_path):
     flags = ("--max_tick", 260, "--speed", 1000, "--save_replay_prefix", f"{tmp_path}/")
     heard = open_game(page, serve("play", "minirts", "--seed", 5, *flags))

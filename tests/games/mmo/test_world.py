@@ -211,6 +211,7 @@ def test_fighters_shorten_the_lives_of_the_population_that_does_not_fight():
     assert fighters > 2 * foragers
 
 
+@pytest.mark.slow
 def test_the_game_passes_its_check(cli):
     flags = ("--populations", POPULATIONS, "--num_games", 4, "--rounds", 12, "--spawn_rate", 3)
     code, output, _ = cli("check", "mmo", *flags, "--max_tick", 30)

@@ -145,6 +145,7 @@ def test_athletes_fetch_and_carry_by_command():
     scene.ticks_until(lambda: scene.state.score[0] == 1)
 
 
+@pytest.mark.slow
 def test_a_commander_meets_a_strategic_player_and_each_ones_actions_reach_its_own_seat():
     players = "type=AI_NN,name=units,fs=50,max_unit_cmd=2;type=AI_NN,name=plans,fs=50"
     groups = {

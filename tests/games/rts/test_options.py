@@ -155,6 +155,7 @@ def test_complete_info_appends_what_a_player_without_fog_sees():
     assert (both.observed() == np.concatenate([fogged, clear])).all() and (fogged != clear).any()
 
 
+@pytest.mark.slow
 def test_stacked_frames_are_the_latest_observations_newest_first_and_zeros_before_the_start():
     options = {"players": "type=AI_NN,fs=50;type=AI_SIMPLE,fs=20", "max_tick": 250}
     with (
