@@ -8,18 +8,22 @@ an interpreter for go_peers.py. Without it, Go has no peer.
 
 import argparse
 import multiprocessing
+import time
 from concurrent.futures import ProcessPoolExecutor
 
 import psutil
 from wide_interfaces import GAMES, INTERFACES, MEMORY, Cell, Subject
 
 SIZES = (1, 64, 4096, 40_000)
+SET_UP_SECONDS = 4
 
 
 def measure(subject, names):
     cells = {}
     for name in names:
-        cells[name] = INTERFACES[name](subject)
+        began = time.perf_counter()
+        cell = cells[name] = INTERFACES[name](subject)
+        cell.least_seconds = max(cell.least_seconds, time.perf_counter() - began - SET_UP_SECONDS)
     return cells
 
 
@@ -28,8 +32,8 @@ def plan(names, size, smaller, most_seconds):
     if smaller is None:
         return names, {}
     count, cells = smaller
-    taken = cells[MEMORY].rate if MEMORY in cells else 0
-    if taken is None or (count > 1 and taken * size > psutil.virtual_memory().total / 4):
+    memory = cells.get(MEMORY, Cell())
+    if memory.note == "memory" or (memory.rate or 0) * size > psutil.virtual_memory().total / 4:
         return [], dict.fromkeys(names, Cell(note="memory"))
     slow = {
         name: Cell(note="time", least_seconds=cell.least_seconds * size / count)

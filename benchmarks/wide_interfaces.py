@@ -16,10 +16,11 @@ import numpy as np
 import psutil
 
 import playout
-from playout.checks.speed import SpeedOptions, context_speed, random_actor
+from playout.checks.speed import random_actor
 from playout.games.random_play import random_actions
 
-SECONDS = 0.4
+SECONDS, ROUNDS = 0.4, 3
+"""A measurement lasts for both, and its warm-up for as many rounds, in which memory is touched."""
 GAMES = {
     "cartpole": {"max_steps": 123},
     "connect_four": {"observation": "threats"},
@@ -53,28 +54,35 @@ class Subject:
         self._kept = tempfile.TemporaryDirectory()
         return Path(self._kept.name)
 
-    def context(self, **keywords):
-        group = playout.Group(batchsize=max(self.size * self.game.facts.seats // 4, 1), reply=["a"])
+    def context(self, use_numpy=True, **keywords):
+        streams = self.size * self.game.facts.seats // len(self.game.lineup())
+        group = playout.Group(batchsize=max(streams // 2, 1), reply=["a"])
         context = playout.GameContext(
-            self.game, {"actor": group}, num_games=self.size, use_numpy=True, **keywords
+            self.game, {"actor": group}, num_games=self.size, use_numpy=use_numpy, **keywords
         )
         context.reg_callback("actor", random_actor(context, "actor", seed=0))
         return context
 
     @functools.cached_property
     def run(self):
-        """A few updates of PPO, and the seconds that the last checkpoint took to write."""
+        """A run of PPO; its rate after the first update; and the seconds to write a checkpoint."""
         from playout.learn.trainer import Trainer
 
-        save, saves = Trainer._save, []
-        options = {"num_games": self.size, "T": 4, "epochs": 1, "log_steps": 1, "num_eval": 0}
-        options |= {"lr": 1e-4, "method": "ppo", "out": self.folder / "run", "quiet": True}
-        with mock.patch.object(Trainer, "_save", lambda *own: saves.append(timed(save, *own))):
-            run = playout.train(self.game, steps=1, **options)
-            first = run.steps, run.seconds
-            minutes = 2 * SECONDS / 60
-            run = playout.train(self.game, minutes=minutes, steps=2**40, resume=True, **options)
-        return run, first, saves[-1]
+        save, saves, marks = Trainer._save, [], {}
+
+        def done(trainer):
+            marks.setdefault(trainer.learner.steps, trainer.seconds)
+            times = list(marks.values())[1:]
+            return len(times) > 1 and times[-1] - times[0] > 2 * SECONDS
+
+        options = {"num_games": self.size, "T": 4, "epochs": 1, "lr": 1e-4, "num_eval": 0}
+        options |= {"method": "ppo", "out": self.folder / "run", "quiet": True}
+        with mock.patch.multiple(
+            Trainer, _done=done, _save=lambda *own: saves.append(timed(save, *own))
+        ):
+            run = playout.train(self.game, **options)
+        _, first, *_, last = marks
+        return run, (last - first) / (marks[last] - marks[first]), saves[-1]
 
 
 @dataclass
@@ -97,11 +105,11 @@ def timed(function, *arguments):
     return time.perf_counter() - began
 
 
-def rate(step):
+def rate(step, least=1):
     """Call `step` for a while after a warm-up, and return the sum of its results in a second."""
     for seconds in (SECONDS / 4, SECONDS):
         began, total = time.perf_counter(), 0
-        while not total or time.perf_counter() - began < seconds:
+        while total < least or time.perf_counter() - began < seconds:
             total += step()
     return total / (time.perf_counter() - began)
 
@@ -134,7 +142,7 @@ def vector_rate(subject, envs):
             infos = envs.step(pick(infos.get("action_mask")))[-1]
             return subject.size
 
-        return rate(step)
+        return rate(step, ROUNDS * subject.size)
 
 
 def stepping_peer(subject):
@@ -176,8 +184,15 @@ def memory(subject):
 
 
 def context(subject, use_numpy):
-    options = SpeedOptions(num_games=subject.size, seconds=SECONDS)
-    own = context_speed(subject.game, options, use_numpy=use_numpy)[1]
+    with subject.context(use_numpy) as games:
+        act = random_actor(games, "actor", seed=0)
+
+        def step():
+            batch = games.wait()
+            games.steps(batch, act(batch))
+            return batch.size
+
+        own = rate(step, ROUNDS * subject.size)
     return Cell(own, stepping_peer(subject))
 
 
@@ -199,7 +214,7 @@ def sb3(subject):
     def steps(envs, masks):
         with contextlib.closing(envs):
             envs.reset()
-            return rate(lambda: len(envs.step(pick(masks(envs)))[1]))
+            return rate(lambda: len(envs.step(pick(masks(envs)))[1]), ROUNDS * subject.size)
 
     own = steps(
         playout.make_sb3(subject.game, subject.size),
@@ -250,8 +265,7 @@ def pettingzoo(subject):
 
 
 def train(subject):
-    run, (steps, seconds), _ = subject.run
-    own, peer = (run.steps - steps) / (run.seconds - seconds), None
+    (run, own, _), peer = subject.run, None
     if subject.name.startswith("gym:") and subject.size <= 4096:
         from stable_baselines3 import PPO
         from stable_baselines3.common.env_util import make_vec_env
@@ -267,7 +281,7 @@ def train(subject):
             policy_kwargs={"net_arch": layers},
         )
         peer = rate(lambda: peers.learn(1, reset_num_timesteps=False).n_steps * subject.size)
-    return Cell(own, peer, least_seconds=2 * seconds)
+    return Cell(own, peer, least_seconds=6 * subject.size / own)
 
 
 def evaluate(subject):
@@ -343,9 +357,9 @@ def replays(subject):
 
 def checkpoints(subject):
     """Games in a second, to write a run's checkpoint and to load its policy from that."""
-    run, (_, first_seconds), seconds = subject.run
+    run, own, seconds = subject.run
     seconds += timed(playout.load_policy, run)
-    return Cell(subject.size / seconds, least_seconds=2 * first_seconds)
+    return Cell(subject.size / seconds, least_seconds=6 * subject.size / own)
 
 
 def within_limits(measure):

@@ -24,7 +24,7 @@ from playout.learn.network import Network
 from playout.learn.parts import REGISTRIES
 from playout.learn.policy import Policy
 from playout.learn.purposes import Purpose, derive_seed
-from playout.learn.threads import beside_workers, torch_threads
+from playout.learn.threads import learning_threads, torch_threads
 from playout.pools.ray.cluster import LOCAL
 
 
@@ -50,12 +50,12 @@ class Learner:
             copy.deepcopy(self.network), sampler, derive_seed(options.seed, Purpose.ACTIONS)
         )
         _try_out(Policy(self.actor.network, sampler, seed=0))
-        self._learns, self._threads = (
-            getattr(self.method, "learns", True),
-            config.machine.torch_threads,
+        self._learns = getattr(self.method, "learns", True)
+        rows = getattr(self.method, "minibatch", options.num_games * options.T)
+        is_shared = config.remote.has_actors and config.remote.ray == LOCAL
+        self._threads = config.machine.torch_threads or learning_threads(
+            self.network, rows, beside_workers=is_shared
         )
-        if self._threads is None and config.remote.has_actors and config.remote.ray == LOCAL:
-            self._threads = beside_workers()
         self.network.train(self._learns and not self._needs.fixed_trunk)
         self.publishes = True
         """Whether the actor follows the learning network by itself."""

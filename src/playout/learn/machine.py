@@ -27,7 +27,7 @@ class Machine(Options):
     compile_model: bool = False
     """Train through torch.compile, which needs a C compiler and takes a while to start."""
     torch_threads: Threads | None = None
-    """Threads for PyTorch. By default, one for each core, up to 8."""
+    """Threads for PyTorch. By default one for each core, up to 8; one for a small network."""
     timeout: Seconds = DEFAULT_TIMEOUT
     """Seconds that a Python game may take over one step."""
     restart_workers: bool = False

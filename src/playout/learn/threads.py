@@ -10,6 +10,8 @@ from playout.pools.pool import usable_cores
 _MOST_BY_DEFAULT = 8
 _SMALL_NETWORK = 1_000_000
 """Multiplications for one row. Below this a second thread only takes a core from the games."""
+_SMALL_STEP = 4_000_000
+"""Multiplications for all rows of a step. Below this, to wake a thread costs what it saves."""
 
 
 @contextlib.contextmanager
@@ -22,13 +24,21 @@ def torch_threads(count: int | None) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def beside_workers() -> int:
-    """Return the threads for updates while Ray's actors play on the same cores."""
-    return min(max(usable_cores() // 2, 1), _MOST_BY_DEFAULT)
+def learning_threads(network: torch.nn.Module, rows: int, *, beside_workers: bool) -> int:
+    """Return the usual threads for steps of `rows`; fewer if Ray's actors share the cores."""
+    if not _has_convolutions(network) and rows * _size(network) < _SMALL_STEP:
+        return 1
+    return min(max(usable_cores() // (1 + beside_workers), 1), _MOST_BY_DEFAULT)
 
 
 def acting_threads(network: torch.nn.Module, count: int | None) -> int | None:
     """Return the threads for a network that acts while games simulate."""
-    has_convolutions = any(weights.dim() > 2 for weights in network.parameters())
-    size = sum(weights.numel() for weights in network.parameters())
-    return count if has_convolutions or size > _SMALL_NETWORK else 1
+    return count if _has_convolutions(network) or _size(network) > _SMALL_NETWORK else 1
+
+
+def _has_convolutions(network: torch.nn.Module) -> bool:
+    return any(weights.dim() > 2 for weights in network.parameters())
+
+
+def _size(network: torch.nn.Module) -> int:
+    return sum(weights.numel() for weights in network.parameters())

@@ -14,6 +14,8 @@ from playout.games.seats import IN_CHOICES
 
 Rule = Callable[..., Any]
 
+_STRIDE = 16
+
 
 def one_of(choices: Sequence[Rule]) -> Rule:
     """Return a rule that, given (index, arguments), calls `choices[index](*arguments)`."""
@@ -163,8 +165,16 @@ def count_legal(mask: np.ndarray) -> int:
 @rule
 def draw_legal(mask: np.ndarray, rng: Record) -> int:
     to_pass = randint(rng, 0, count_legal(mask) - 1)
-    for action in range(len(mask)):
-        to_pass -= mask[action]
+    first = 0
+    while first + _STRIDE < len(mask):  # Counting a stretch takes a few vector instructions.
+        count = 0
+        for offset in range(_STRIDE):
+            count += mask[np.uint64(first + offset)]
+        if count > to_pass:
+            break
+        first, to_pass = first + _STRIDE, to_pass - count
+    for action in range(first, len(mask)):
+        to_pass -= mask[np.uint64(action)]
         if to_pass < 0:
             return action
     return 0

@@ -170,7 +170,8 @@ def legal(state: Record, seat: int, mask: np.ndarray, config: Record, scratch: R
         scratch.open_points[point] = (stones[point] | lowest | state.ever_held[point] & colour) == 0
     for column in range(size):
         for row in range(size):
-            mask[size * column + row] = scratch.open_points[point_at(state, column, row)]
+            here = np.uint64(point_at(state, column, row))  # Unsigned indices are copied faster.
+            mask[np.uint64(size * column + row)] = scratch.open_points[here]
     for place in range(state.empty_count):
         point = state.empties[place]
         if not scratch.open_points[point]:
