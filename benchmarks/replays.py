@@ -36,14 +36,18 @@ SEEK = """async (share) => {
 
 
 def with_and_without(title, folder, rate, turns=3):
-    """`rate(**options)` does the same work each time. Every replay is written, and none removed."""
+    """`rate(**options)` does the same work each time. The first contender writes every replay."""
 
     def keeping():
         prefix = tempfile.mkdtemp(dir=folder) + "/"
         return rate(save_replay_prefix=prefix, replay_every=100, max_replays=10**6)
 
+    def capped():
+        return rate(save_replay_prefix=tempfile.mkdtemp(dir=folder) + "/", replay_every=100)
+
     keeping()  # Compiles.
-    compare(title, ("no replays", rate), {"one game in 100": keeping}, turns)
+    contenders = {"one game in 100": keeping, "the same, with the usual max_replays": capped}
+    compare(title, ("no replays", rate), contenders, turns)
 
 
 def evaluation(title, folder, **options):

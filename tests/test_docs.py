@@ -6,6 +6,7 @@ from manual import BLOCKS, COMMANDS, PAGES, STARTING_RAY, run_block
 
 
 @pytest.mark.parametrize("name", [name for name in BLOCKS if name not in STARTING_RAY])
+@pytest.mark.slow
 def test_each_python_block_runs(name, tmp_path, monkeypatch):
     assert "playout" in run_block(name, tmp_path, monkeypatch)
 

@@ -91,6 +91,7 @@ def test_the_rts_games_pass(game, options):
         ({"dead_end": 4}, r"game \d of Flawed, seat 0 must act, but its mask allows no action"),
     ],
 )
+@pytest.mark.slow
 def test_each_flaw_is_explained(flaw, explanation, tmp_path):
     file = tmp_path / "flawed.py"
     file.write_text(GAME.format(**{"step": "", "observe": "", "dead_end": -1} | flaw))

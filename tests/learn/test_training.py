@@ -157,6 +157,7 @@ def test_after_a_rule_change_the_games_restart_and_nothing_learned_is_lost(
     assert playout.train("cartpole", out=tmp_path, steps=1024, resume=True).steps == 1024
 
 
+@pytest.mark.slow
 def test_elfs_network_and_method_train_on_elfs_planes(tmp_path):
     options = {"model": "elf", "method": "actor_critic", "num_games": 4, "T": 3, "max_tick": 200}
     run = playout.train("minirts", out=tmp_path, steps=64, num_eval=2, **options)

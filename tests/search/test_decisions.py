@@ -81,6 +81,7 @@ def test_the_first_move_is_the_centre_as_the_solution_says():
 
 @pytest.mark.parametrize("way", ["uct", "gumbel", "network"])
 @pytest.mark.parametrize("stones", range(1, 10))
+@pytest.mark.slow
 def test_values_follow_the_mover_where_a_player_moves_twice(stones, way):
     found, results = (
         analyse(Heap(stones=stones), simulations=4000, **WAYS[way]),
@@ -91,6 +92,7 @@ def test_values_follow_the_mover_where_a_player_moves_twice(stones, way):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_chance_is_drawn_afresh_and_what_it_shows_is_used(seed):
     blind = analyse(Wager(), simulations=3000, seed=seed)
     assert (blind.action // 2, blind.value) == (SAFE, 7)
@@ -279,6 +281,7 @@ def test_without_use_prior_the_networks_preferences_have_no_say():
     assert visits(leaning)[6] > 2 * max(visits(leaning, use_prior=False))
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_search_of_an_hour():
     go = playout.make("go", size=9)
     analyse(go, simulations=1)

@@ -8,7 +8,7 @@ import hashlib
 import json
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -139,7 +139,7 @@ def describe_params(params: Params) -> dict[str, Any]:
 def _action_to_json(action: Action) -> dict[str, Any]:
     if isinstance(action, ActionTree):
         return {"tree": action.to_json()}
-    return {"sizes": action.sizes} if isinstance(action, Discrete) else vars(action)
+    return {"sizes": action.sizes} if isinstance(action, Discrete) else asdict(action)
 
 
 def _action_from_json(stored: Mapping[str, Any]) -> Action:
