@@ -32,6 +32,7 @@ GAMES = {
     "atari:seaquest": {"max_frames": 400},
     "gym:Acrobot-v1": {"max_episode_steps": 60},
 }
+TWINS = {"cartpole": "CartPole-v1", "gym:Acrobot-v1": "Acrobot-v1"}
 MOST_OF_ATARI = 2048
 
 
@@ -203,11 +204,17 @@ def make_vec(subject):
     return Cell(own, stepping_peer(subject))
 
 
+def sb3_peer(subject):
+    from stable_baselines3.common.env_util import make_vec_env
+
+    (most_steps,) = GAMES[subject.name].values()
+    twin = functools.partial(gymnasium.make, TWINS[subject.name], max_episode_steps=most_steps)
+    return make_vec_env(twin, subject.size)
+
+
 def sb3(subject):
     if subject.game.facts.populations:
         return Cell()
-    from stable_baselines3.common.env_util import make_vec_env
-
     pick = picker(learners_action(subject), subject.size)
     has_masks = subject.game.role_of(0, subject.game.lineup()[0]).legal is not None
 
@@ -220,8 +227,7 @@ def sb3(subject):
         playout.make_sb3(subject.game, subject.size),
         lambda envs: envs.env_method("action_masks") if has_masks else None,
     )
-    twin = {"cartpole": "CartPole-v1", "gym:Acrobot-v1": "Acrobot-v1"}.get(subject.name)
-    return Cell(own, twin and steps(make_vec_env(twin, subject.size), lambda envs: None))
+    return Cell(own, steps(sb3_peer(subject), lambda envs: None) if subject.name in TWINS else None)
 
 
 def pettingzoo(subject):
@@ -268,13 +274,12 @@ def train(subject):
     (run, own, _), peer = subject.run, None
     if subject.name.startswith("gym:") and subject.size <= 4096:
         from stable_baselines3 import PPO
-        from stable_baselines3.common.env_util import make_vec_env
 
         options = json.loads((run.path / "config.json").read_text())["options"]
         layers = [options["model"]["width"]] * options["model"]["depth"]
         peers = PPO(
             "MlpPolicy",
-            make_vec_env(subject.name.removeprefix("gym:"), subject.size),
+            sb3_peer(subject),
             n_steps=3,
             n_epochs=1,
             batch_size=min(options["method"]["minibatch"], 3 * subject.size),
@@ -337,8 +342,11 @@ def records(subject):
 def replays(subject):
     """One game in 100 is kept. The ratio is to the same episodes with none kept."""
 
+    episodes = max((200 if subject.is_compiled else 100) // subject.size, 1)
+    if subject.name.startswith("atari:") and episodes > 1:
+        return Cell(note="time")
+
     def play(keep):
-        episodes = max(200 // subject.size, 1) if subject.is_compiled else 1
         with subject.context(max_episodes=episodes) as context:
             if keep:
                 context.save_replays(f"{tempfile.mkdtemp(dir=subject.folder)}/", replay_every=100)

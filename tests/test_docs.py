@@ -1,3 +1,4 @@
+import itertools
 import re
 import shlex
 
@@ -19,7 +20,7 @@ def test_each_shell_command_has_the_flags_that_it_is_shown_with(line, cli):
     game = ["connect_four" if one == "GAME" or ".py:" in one else one for one in game]
     parts = [
         word
-        for flag, value in zip(words, words[1:], strict=False)
+        for flag, value in itertools.pairwise(words)
         if flag in ("--model", "--method", "--list_file", "--max_unit_cmd") and ".py:" not in value
         for word in (flag, value)
     ]

@@ -141,6 +141,7 @@ class Relay(playout.CompiledGame):
 
     players: str = "type=AI_NN,name=first;type=AI_NN,name=second"
     two_roles: bool = False
+    takes_turns: bool = False
 
     def describe(self):
         first = Role(Observation((1,)), Discrete(2), show_time)
@@ -152,6 +153,7 @@ class Relay(playout.CompiledGame):
             role=lambda seat, settings: second if seat and self.two_roles else first,
             seats=2,
             scripts={"AI_LAST": always_last},
+            takes_turns=self.takes_turns,
             has_winner=True,
         )
 

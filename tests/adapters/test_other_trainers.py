@@ -167,3 +167,13 @@ def test_a_missing_extra_is_named_with_its_install_command(function, package, ex
     program = f"import sys, playout; sys.modules['{package}'] = None; playout.{function}"
     errors = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
     assert f"pip install '.[{extra}]'" in errors.splitlines()[-1]
+
+
+@pytest.mark.parametrize("buffer", [np.zeros((), int), torch.zeros((), dtype=torch.long)])
+def test_an_action_that_waits_for_other_agents_is_kept_as_it_was_given(buffer):
+    env = playout.make_pettingzoo("minirts", parallel=False, players="type=AI_NN,fs=50")
+    env.reset(seed=0)
+    for action in (1, 2):
+        buffer[...] = action
+        env.step(buffer)
+    assert env._world._pool.tables.states["seats"]["action"].tolist() == [[1, 2]]

@@ -1,3 +1,4 @@
+import dataclasses
 import re
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 import playout
 from playout.checks.contract import check_game
 from playout.checks.findings import CheckOptions
+from playout.games.connect_four import ConnectFour
 
 GAME = """
 from dataclasses import dataclass
@@ -54,7 +56,25 @@ def problem_of(game, rounds=30):
     "name", ["cartpole", "connect_four", "toy_games:Pond", "toy_games:Relay", "toy_games:Aim"]
 )
 def test_sound_games_pass(name):
-    assert problem_of(playout.make(name)) is None
+    options = {"takes_turns": True} if name.endswith("Relay") else {}
+    assert problem_of(playout.make(name, **options)) is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "explanation"),
+    [
+        ({"describe": "turns"}, "Declare takes_turns=True"),
+        ({"draw": lambda game, state, canvas: canvas.circle()}, "no attribute 'circle'"),
+        ({"draw": lambda game, state, canvas: canvas.box(0, 0, 1, 1, (1, 2, 3))}, "colour"),
+    ],
+)
+def test_undeclared_turns_and_a_faulty_draw_are_found(changes, explanation):
+    def describe(game):
+        rules = ConnectFour.describe(game)
+        return dataclasses.replace(rules, takes_turns="describe" not in changes)
+
+    game = type("Changed", (ConnectFour,), changes | {"describe": describe})()
+    assert explanation in problem_of(game, rounds=60)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """A compiled game as a PettingZoo environment, parallel or turn by turn."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -99,7 +98,9 @@ class TurnByTurn(_OverWorld, AECEnv):
             self._was_dead_step(action)
             return
         self._world.put(agent, {agent: action})  # A misshapen action raises now, not later.
-        self._actions[agent], self._cumulative_rewards[agent] = copy.copy(action), 0
+        # A copy, since the caller may use its array or tensor again for the next agent.
+        kept = action if isinstance(action, int | np.integer) else np.asarray(action).copy()
+        self._actions[agent], self._cumulative_rewards[agent] = kept, 0
         self._clear_rewards()
         if waiting := [other for other in self._world.due if other not in self._actions]:
             self.agent_selection = waiting[0]

@@ -19,9 +19,12 @@ from playout.games.seats import NOBODY
 from playout.pools.board import Indices
 from playout.pools.compiled import CompiledPool
 from playout.pools.pool import PoolOptions
+from playout.records.replays.cameras import DrawCamera
+from playout.records.replays.film import Look
 
 _PLAIN_SECONDS = 10.0  # Plain Python is about a thousand times slower.
 _ROUNDS_TO_AN_END = 100_000
+_FRAMES = 100
 
 
 class Trial:
@@ -173,6 +176,38 @@ def chance_is_declared(game: CompiledGame, options: CheckOptions) -> None:
                 raise Broken(f"With another seed, {change}. Declare has_chance=True.")
 
 
+def turns_are_declared(game: CompiledGame, options: CheckOptions) -> None:
+    """takes_turns says whether seats are asked one at a time"""
+    if game.rules.seats == 1 or game.rules.populations:
+        return
+    trial, most_asked = Trial(game, options), 0
+    for _ in range(options.rounds):
+        trial.play()
+        seats = trial.pool.tables.states["seats"]
+        most_asked = max(most_asked, (seats["must_act"] & seats["alive"]).sum(1).max())
+    if game.rules.takes_turns and most_asked > 1:
+        raise Broken(f"It declares takes_turns=True, but asks {most_asked} seats at once.")
+    if not game.rules.takes_turns and most_asked == 1 and trial.pool.finished_episodes().all():
+        raise Broken(
+            "Only one seat was ever asked at a time. Declare takes_turns=True, or a search will "
+            "not plan for the other seats' best replies."
+        )
+
+
+def it_can_be_drawn(game: CompiledGame, options: CheckOptions) -> None:
+    """`draw`, if there is one, gives pictures that a replay can hold"""
+    if not game.draws_itself:
+        return
+    trial, camera = Trial(game, options), DrawCamera(game.draw)
+    try:
+        for _ in range(min(options.rounds, _FRAMES)):
+            trial.play()
+            camera.shoot(trial.pool.tables.states, trial.games[:1])
+        Look.decoded(camera.cut().look.encoded)
+    except (PlayoutError, TypeError, ValueError) as error:
+        raise Broken(f"Its picture cannot be kept: {error}") from error
+
+
 def plain_python_agrees(game: CompiledGame, options: CheckOptions) -> None:
     """the rules do the same in plain Python, where a debugger sees them, as when compiled"""
     compiled, plain = Trial(game, options), Trial(game, options, "plain")
@@ -220,5 +255,7 @@ RULE_CHECKS = (
     scratch_carries_nothing,
     snapshots_are_whole,
     chance_is_declared,
+    turns_are_declared,
+    it_can_be_drawn,
     plain_python_agrees,
 )

@@ -29,4 +29,4 @@ class Records(Experience):
         self.context.reg_callback(TRAIN, self.take_in)
 
     def take_in(self, batch: Batch) -> None:
-        self.tally.add_all(self._learner.update(batch, batch["s"], batch.size))
+        self.tally.add_report(self._learner.update(batch, batch["s"], batch.size))

@@ -207,7 +207,7 @@ class SelfPlay(Experience):
             key: keys.unpack(array, lambda part: torch.from_numpy(part).to(device))
             for key, array in rows.items()
         }
-        self.tally.add_all(learner.update(batch, batch["s"], steps))
+        self.tally.add_report(learner.update(batch, batch["s"], steps))
 
     def _watch_resignations(self, lives: Batch) -> None:
         if not self.config.game.facts.is_duel:
@@ -226,7 +226,8 @@ class SelfPlay(Experience):
         best = self._player.replace(name="best", resign=0.0)
         result = self._match(best.replace(name=_SEARCHER), best, options.gate_games)
         score = (result.wins + result.draws / 2) / result.games
-        self.tally.add_all({"gate_score": score, "promoted": score >= options.gate_score})
+        self.tally.add("gate_score", score)
+        self.tally.add("promoted", score >= options.gate_score)
         if score >= options.gate_score:
             learner.publish(learner.averaged)
 

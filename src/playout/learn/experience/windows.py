@@ -90,6 +90,7 @@ class Windows(Experience):
             context.reg_callback("actor", learner.act)
             context.on_episodes(self.announce)
         else:
+            self.tally.taken = {f"mean_{name}" for name in notes_of(self.config.game)}
             context.reg_callback("actor", self._lives.watching(learner.act))
 
     def state(self) -> dict[str, np.ndarray]:
@@ -114,7 +115,7 @@ class Windows(Experience):
         self.tally.add("lag", self._learner.updates - batch["rv"][:-1].float().mean())
         seen = each(batch["s"], lambda s: s[:-1].flatten(0, 1))
         steps = (self.config.training.T - 1) * batch.size
-        self.tally.add_all(self._learner.update(batch, seen, steps))
+        self.tally.add_report(self._learner.update(batch, seen, steps))
         if self._league is not None:
             self._league.after_update()
 

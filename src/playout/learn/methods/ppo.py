@@ -26,7 +26,6 @@ from playout.learn.methods.returns import (
 )
 from playout.learn.network import Network
 
-
 _ROWS_WITHOUT_GRADIENTS = 2048
 
 

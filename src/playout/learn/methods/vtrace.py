@@ -56,7 +56,7 @@ class VTrace(Options):
     def losses(
         self, network: Network, batch: Mapping[str, Any], generator: torch.Generator
     ) -> Iterator[Mapping[str, Tensor]]:
-        most, all_targets = self.minibatch // (len(batch["a"]) - 1), []
+        most, all_targets = max(self.minibatch // (len(batch["a"]) - 1), 1), []
         for windows in shuffled_windows(batch, self.epochs, most, generator):
             terms, targets = self._loss(network, windows)
             all_targets.append(targets)

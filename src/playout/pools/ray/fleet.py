@@ -239,13 +239,13 @@ class Fleet:
                     worker.stage = "ready"
                 else:
                     self._welcome(worker, *answer)
-            except WorkerLost:
-                continue
+            except WorkerLost as loss:
+                self._mention(loss)
             except PlayoutError as error:
                 self._leave_out(worker, error)
         for worker in workers:
             if worker.stage == "opening" and time.monotonic() - worker.opened_at > _OPENING_SECONDS:
-                self._drop(worker, f"was not ready within {_OPENING_SECONDS:g} s")
+                self._mention(self._drop(worker, f"was not ready within {_OPENING_SECONDS:g} s"))
 
     def _welcome(self, worker: Worker, digest: str | None, node: str, address: str) -> None:
         worker.stage, worker.node, worker.address = "greeted", node, address
@@ -262,12 +262,18 @@ class Fleet:
         """A node that joins must not end a long run, as long as that has another."""
         if not self._is_at_work or worker.stage == "lost" or not worker.node:
             raise error
+        if worker.node in {other.node for other in self.ready}:  # So the node is not at fault.
+            self._mention(self._drop(worker, f"could not start. {error}"))
+            return
         self._dismiss(worker)
         if worker.node not in self._refused_nodes:
             self._refused_nodes.add(worker.node)
-            if not (self._capacity() or self.ready):
+            if not self._capacity():
                 raise error
             warnings.warn(f"{error} The node at {worker.address} is left out.", stacklevel=1)
+
+    def _mention(self, loss: WorkerLost) -> None:
+        warnings.warn(f"{loss} Another will take its place.", stacklevel=1)
 
     def _open(self, worker: Worker) -> None:
         assert self._recipe is not None

@@ -68,6 +68,7 @@ class Recorder:
         self._next = np.zeros(self._sample.watched, np.int64)  # The episode that is to end next.
         self._played_before = np.zeros_like(self._next)
         self._settings: dict[tuple[int, int], tuple[Game | None, np.ndarray]] = {}
+        self._causes: set[str] = set()
         # A cheap game ends faster than it can be filmed, and the shelf would drop most of them.
         self._backlog = Backlog(options.max_replays)
         self.shelf = Shelf(options, self._backlog.finish)
@@ -132,7 +133,7 @@ class Recorder:
             seated[lives["seat"]] = lives["player"]
         results = results_of(notes.lives)
         if notes.is_too_long or results["length"].sum() > MAX_DECISIONS:
-            _warn(index, episode, f": it has over {MAX_DECISIONS:,} decisions.")
+            self._warn(index, episode, f": it has over {MAX_DECISIONS:,} decisions.")
             return
         take = Take(
             game, index, episode, seated.tolist(), self._longest(index, results), self.caption()
@@ -146,9 +147,15 @@ class Recorder:
             self.shelf.put(self._studio.finished(take, *material), f"{take.index}-{take.episode}")
         except NotRepeated as error:
             advice = "`playout check` finds rules that do not repeat."
-            _warn(take.index, take.episode, f". When it is played again, {error}. {advice}")
+            self._warn(take.index, take.episode, f". When it is played again, {error}. {advice}")
         except (PlayoutError, OSError) as error:  # The run is worth more than its replays.
-            _warn(take.index, take.episode, f": {error}")
+            self._warn(take.index, take.episode, f": {error}")
+
+    def _warn(self, game: int, episode: int, cause: str) -> None:
+        if cause not in self._causes:
+            self._causes.add(cause)
+            skipped = f"No replay is kept of game {game}, episode {episode}"
+            warnings.warn(f"{skipped}{cause} Others like it go unmentioned.", stacklevel=1)
 
     def _longest(self, index: int, results: Table) -> int:
         """Return a time that the episode did not outlast. Lives that come and go do not tell it."""
@@ -173,10 +180,6 @@ class Recorder:
             return None
         table = np.frombuffer(bytes(history)).reshape(-1, 1 + rows["action"].shape[1])
         return tape_of(table[:, 0].astype(np.int64), table[:, 1:])
-
-
-def _warn(game: int, episode: int, cause: str) -> None:
-    warnings.warn(f"No replay is kept of game {game}, episode {episode}{cause}", stacklevel=1)
 
 
 def setting_of(pool: Pool, game: int) -> tuple[Game | None, np.ndarray]:
