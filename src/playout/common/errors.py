@@ -39,8 +39,8 @@ def needs_extra(extra: str, package: str) -> Iterator[None]:
         if (error.name or "").partition(".")[0] != package:
             raise
         raise MissingExtra(
-            f"This needs {package}. In Playout's folder, run: pip install '.[{extra}]'; "
-            f"with a wheel, pip install 'WHEEL[{extra}]'"
+            f"This needs {package}. In Playout's folder, or with its wheel for the dot, run: "
+            f"pip install '.[{extra}]'"
         ) from error
 
 
