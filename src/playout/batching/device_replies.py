@@ -24,10 +24,10 @@ class DeviceReplyWriter(ReplyWriter):
         self._gpu, self._alarms, self._halted = pool.gpu, alarms, pool.post.halted.tensor
         self._arrays: Any = self._sheet
         if isinstance(role.action, Discrete):
-            limits = np.array([self._bounds[:-1], role.action.sizes], np.int64)
+            limits = np.array([role.action.bounds[:-1], role.action.sizes], np.int64)
         else:
             assert isinstance(role.action, Continuous)
-            limits = np.array([role.action.low, role.action.high], np.float32)
+            limits = role.action.limits
         self._limits = self._gpu.upload(limits)
         self._first_illegal: list[Tensor] = []  # Its action and slot, once the games are halted.
 

@@ -29,7 +29,6 @@ class _Reader:
             self._layouts["a"] = (role.action.shape, role.action.dtype)
         if isinstance(role.action, Discrete):
             self._layouts["pi"] = ((role.action.mask_width,), np.float32)
-            self._bounds = role.action.bounds
 
     def _as_arrays(self, reply: Any, keys: Sequence[str], size: int) -> dict[str, np.ndarray]:
         if not isinstance(reply, Mapping):
@@ -133,8 +132,7 @@ class ReplyWriter(_Reader):
         self._check_actions(arrays["a"], slots)
         replies, where = self._sheet.replies, as_run(slots) or slots
         for key, array in arrays.items():
-            if key not in replies:
-                self._sheet.add_reply(key, array)
+            self._sheet.add_reply(key, array)
             replies[key][where] = array
         self._board.slots["answered"][where] = True
         for listener in self._board.listeners:
@@ -159,7 +157,8 @@ class ReplyWriter(_Reader):
             low, high = self._action.limits
             allowed = f"from {low} to {high}"
         else:
-            masks = np.split(self._sheet.legal[slot], self._bounds[1:-1])
+            assert isinstance(self._action, Discrete)
+            masks = np.split(self._sheet.legal[slot], self._action.bounds[1:-1])
             allowed = " and ".join(_listed(np.flatnonzero(mask)) for mask in masks)
             allowed += ". Mask the logits with `legal` before sampling"
         seat, game = divmod(int(slot), self._board.num_games)

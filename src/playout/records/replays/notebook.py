@@ -133,8 +133,8 @@ class Notebook:
         options: np.ndarray = np.arange(kept)[None]
         if kept < width:
             assert isinstance(role.action, Discrete)
-            ranks, sizes = policy.astype(np.float64), np.array(role.action.sizes)
-            played = actions[:, : len(sizes)].astype(np.int64) + np.cumsum(sizes) - sizes
+            ranks, starts = policy.astype(np.float64), role.action.bounds[:-1]
+            played = actions[:, : len(starts)].astype(np.int64) + starts
             np.put_along_axis(ranks, played, np.inf, 1)  # However unlikely it was.
             options = np.argpartition(ranks, -kept, axis=1)[:, -kept:]
             policy = np.take_along_axis(policy, options, 1)

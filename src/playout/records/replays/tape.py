@@ -78,11 +78,10 @@ class Feeder:
 def _limits(role: Role) -> tuple[np.ndarray, np.ndarray]:
     """Return the least and greatest of each choice, and where its mask begins."""
     if isinstance(role.action, Continuous):
-        limits = np.array([role.action.low, role.action.high], np.float32).astype(np.float64)
-        return limits, np.zeros(0, np.int64)
+        return role.action.limits.astype(np.float64), np.zeros(0, np.int64)
     assert isinstance(role.action, Discrete)
     sizes = np.array(role.action.sizes)
-    return np.array([0.0 * sizes, sizes - 1.0]), np.cumsum(sizes) - sizes
+    return np.array([0.0 * sizes, sizes - 1.0]), role.action.bounds[:-1]
 
 
 @rule
