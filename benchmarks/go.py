@@ -40,6 +40,7 @@ def playouts(size, peer):
     contenders = {
         "AI_RANDOM, uniform as the peer's": "AI_RANDOM",
         "AI_LIGHT, fills no eye": "AI_LIGHT",
+        "AI_HEAVY, answers the last move": "AI_HEAVY",
     }
     compare(
         f"Moves in random playouts, {size} x {size}, one core",

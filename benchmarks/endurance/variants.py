@@ -38,7 +38,7 @@ VARIANTS = {
         (25, {"size": 5, "players": f"{BOTH};type=AI_LIGHT", "ko": "simple", "max_moves": 1000}),
         (1, {"size": 5, "players": BOTH, "max_moves": 1, "komi": 0}),
         (25, {"size": 9, "players": BOTH}),
-        (15, {"size": 9, "players": f"{BOTH};type=AI_LIGHT", "ko": "situational", "handicap": 9}),
+        (15, {"size": 9, "players": f"{BOTH};type=AI_HEAVY", "ko": "situational", "handicap": 9}),
         (2, {"size": 9, "players": BOTH, "observation": "tactics", "suicide": True}),
         (2, {"size": 19, "players": BOTH, "observation": "darkforest", "max_moves": 1000}),
     ],

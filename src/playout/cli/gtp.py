@@ -20,7 +20,11 @@ from playout.search.options import SearchOptions, defaults_in, with_defaults
 if TYPE_CHECKING:
     from playout.learn.checkpoint import Checkpoint
 
-_DEFAULTS: dict[str, Any] = {"mcts_persistent_tree": True, "mcts_resign": 0.05}
+_DEFAULTS: dict[str, Any] = {
+    "mcts_playout": "AI_HEAVY",
+    "mcts_persistent_tree": True,
+    "mcts_resign": 0.05,
+}
 _WITH_A_NETWORK = {
     "mcts_leaves": "network",
     "mcts_playout_share": 0.6,  # Records teach little of values, and no network knows the komi.

@@ -11,7 +11,7 @@ from playout.common.errors import PlayoutError
 from playout.common.options import Fraction, Range, option_types
 from playout.games.contract import CompiledGame
 from playout.games.facts import Rules
-from playout.games.go import instinct, picture, planes
+from playout.games.go import heavy, instinct, picture, planes
 from playout.games.go.board import (
     BLACK,
     LARGEST,
@@ -145,7 +145,7 @@ class Go(RecordOptions, CompiledGame):
             step=step,
             prune=instinct.prune,
             role=self._role,
-            scripts={"AI_LIGHT": instinct.light},
+            scripts={"AI_LIGHT": instinct.light, "AI_HEAVY": heavy.heavy},
             seats=1 if self.list_file else 2,
             needs_actions=not self.list_file,
             takes_turns=True,
