@@ -33,7 +33,8 @@ class InCaller:
         ticket, games = self._jobs[0]
         self._host.advance(self._host.due(ticket))
         self._jobs.popleft()
-        return games, copy.deepcopy(self._host.take_infos())
+        infos = self._host.take_infos()
+        return games, infos and copy.deepcopy(infos)
 
     def command(self, method: str, *arguments: Any, lasting: bool = False) -> list[Any]:
         return [getattr(self._host, method)(*arguments)]

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from playout.pools.python.table import Table
 
 MASK = "action_mask"
-_SLOT = struct.Struct("dB???iqihh")  # The fields of SLOT; one call writes them all.
+# The fields of SLOT: those that each step changes, and after them those that last for a life.
+# The pad byte clears `answered`.
+_STEP_FIELDS, _LIFE_FIELDS = struct.Struct("dB??xi"), struct.Struct("qih")
 
 
 class Life(NamedTuple):
@@ -143,19 +145,8 @@ class Seat:
         self.is_due = self.is_living = self.asks = self._is_open = False
 
     def publish(self) -> None:
-        _SLOT.pack_into(
-            self._memory,
-            self._offset,
-            self._r,
-            self._ending,
-            self.closes,
-            self.asks,
-            False,
-            self._seq,
-            self._entity,
-            self._game_counter,
-            self._player,
-            0,
+        _STEP_FIELDS.pack_into(
+            self._memory, self._offset, self._r, self._ending, self.closes, self.asks, self._seq
         )
         self.asks = self.closes = False
 
@@ -165,6 +156,8 @@ class Seat:
         self._game_counter, self._born_at = table.episodes, table.time
         self._entity = table.new_entity(self._index)
         self._player, self._rng = table.players[self._index], None
+        life = (self._entity, self._game_counter, self._player)
+        _LIFE_FIELDS.pack_into(self._memory, self._offset + _STEP_FIELDS.size, *life)
         if table.host.shared.is_random[self._player]:
             self._rng = np.random.default_rng([*table.key, self._entity, self._player])
 
