@@ -6,6 +6,10 @@ import playout
 from playout.batching.frames import FrameStore
 
 
+def frames_in(store):
+    return store.state()["store.in_use"].sum()
+
+
 def test_windows_hold_the_stacks_that_the_actor_saw_and_store_each_frame_once():
     keys, length, games = ["s", "id", "game_counter", "seq"], 16, 2
     groups = {
@@ -28,7 +32,7 @@ def test_windows_hold_the_stacks_that_the_actor_saw_and_store_each_frame_once():
         context.reg_callback("train", windows.append)
         while len(windows) < 7:
             context.run()
-            most = max(most, context._schedule.collectors[0]._frames.frame_count)
+            most = max(most, frames_in(context._schedule.collectors[0]._frames))
     for window in windows:
         assert window["s"].dtype == np.uint8
         assert all(np.array_equal(stack, seen[name]) for name, stack in by_name(window))
@@ -53,4 +57,4 @@ def test_any_stacks_come_back_unchanged_also_from_a_saved_state():
             store.release(numbers)
     for numbers, _ in held:
         store.release(numbers)
-    assert store.frame_count == 3 * 4
+    assert frames_in(store) == 3 * 4

@@ -12,10 +12,10 @@ from rts_scenes import play_out
 import playout
 from playout.compiler.cuda.binary import build_for_gpu
 from playout.games.registry import GAMES
-from playout.games.rts.reference import figures_of
 from playout.learn.policy import Policy
 from playout.trials.catalogue import TRIALS
 from playout.trials.games import equals_the_cpu
+from playout.trials.reference import figures_of
 from playout.trials.trial import TrialOptions
 
 pytestmark = pytest.mark.slow

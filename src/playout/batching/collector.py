@@ -8,10 +8,11 @@ from playout.batching import keys
 from playout.batching.frames import FrameStore
 from playout.batching.group import OUTCOME_KEYS, VALID
 from playout.batching.routes import Route
-from playout.batching.store import BLANK, RowStore, under, within
+from playout.batching.store import BLANK, RowStore
 from playout.batching.windows import Windows
 from playout.common.errors import PlayoutError
 from playout.common.memory import check_memory
+from playout.common.prefixes import under, within
 from playout.pools.board import Indices
 
 _ABOUT_THE_ROW_BEFORE = {"last_r": np.float32, "last_terminal": np.bool_}

@@ -1,7 +1,6 @@
 """GameContext: many games on one side, your callbacks on the other."""
 
 import contextlib
-import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,19 +10,18 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from playout.batching import keys
+from playout.batching import keys, resuming
 from playout.batching.group import Batch, Group
 from playout.batching.params import Params
 from playout.batching.replies import LatentReader, LeafReader, ReplyWriter, writer_for
-from playout.batching.routes import Route, check_seating, extra_keys, make_routes
+from playout.batching.routes import Route, check_seating, default_cohorts, extra_keys, make_routes
 from playout.batching.schedule import Request, Schedule
 from playout.batching.stats import GroupStats, Stats
-from playout.batching.store import under, within
 from playout.batching.tensors import converter, to_array
 from playout.batching.thinking import Leaves
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import Range, checked, create
-from playout.games.players import AI_NN, Player, Players, Service, format_players, parse_players
+from playout.games.players import AI_NN, Player, Players, Service
 from playout.games.registry import AnyGame, make
 from playout.pools.agents import Agent
 from playout.pools.board import Indices
@@ -34,6 +32,7 @@ from playout.records.replays.shelf import ReplayOptions, Shelf
 Callback = Callable[[Batch], Mapping[str, Any] | None]
 
 MAX_SILENT_ROUNDS = 10_000
+_ROUNDS_BETWEEN_CHECKS = 8
 
 
 @dataclass
@@ -144,7 +143,7 @@ class GameContext:
             self._routes = make_routes(self.pool, groups)
             self._stats = Stats({name: GroupStats(g.batchsize) for name, g in groups.items()})
             cohorts = checked("cohorts", cohorts, Annotated[int, Range(1, self.num_games)] | None)
-            self._schedule = self._new_schedule(cohorts or self._default_cohorts())
+            self._schedule = self._new_schedule(cohorts or default_cohorts(self.pool, self._routes))
             on_failure.pop_all()
         self._writers: dict[str, ReplyWriter] = {}
         self._latent_readers = {
@@ -350,41 +349,18 @@ class GameContext:
 
     def state_dict(self) -> dict[str, np.ndarray]:
         """Return all that `load_state_dict` needs to go on with exactly the same batches."""
-        if not self.pool.signature:  # Games that cannot be copied start over.
-            return {}
-        state = under("schedule.", self._schedule.state())
-        snapshot = self.pool.snapshot(self._games(None))
-        labels = json.dumps([self._form, format_players(snapshot.players)])
-        state |= under("games.", snapshot.arrays) | {"labels": np.frombuffer(labels.encode(), "u1")}
-        return {name: np.array(array) for name, array in state.items()}
+        self._check_open()
+        return resuming.state_of(self.pool, self._schedule)
 
     def load_state_dict(self, state: Mapping[str, np.ndarray]) -> bool:
         """Continue from `state`, in a context with the same arguments that has not run yet.
 
         Return False, and change nothing, if the games cannot be copied or their rules have changed.
         """
+        self._check_open()
         if self._schedule.has_started:
             raise PlayoutError("A state can be loaded only into a context that has not run yet.")
-        if not state:
-            return False
-        signature, players = json.loads(state["labels"].tobytes())
-        if signature != self._form:
-            return False
-        seated = tuple(map(self.game.checked_player, parse_players(players)))
-        snapshot = Snapshot(self.pool.signature, seated, within("games.", state))
-        self.pool.restore(self._games(None), snapshot)
-        self._schedule.keeper.interrupted(self._games(None))
-        self._schedule.load_state(within("schedule.", state))
-        return True
-
-    @property
-    def _form(self) -> str:
-        """Names the rules, and the way that unfinished windows are stored where it is a GPU's."""
-        options = self.pool.options
-        if options.lockstep:
-            return f"{self.pool.signature} in lockstep"
-        has_frames = any(role.observation.is_history for role in self.pool.roles)
-        return self.pool.signature + " with whole frames" * bool(options.gpu and has_frames)
+        return resuming.load_state(self.pool, self._schedule, state)
 
     def _writer(self, route: Route) -> ReplyWriter:
         """Made at its first use, since a group that waits for its player has no role before."""
@@ -481,13 +457,6 @@ class GameContext:
         yield
         self._schedule.players_changed()
 
-    def _default_cohorts(self) -> int:
-        if any(route.group.service for route in self._routes.values()):
-            return 1  # A search and its network take turns, so nothing could overlap.
-        actors = [route for route in self._routes.values() if route.group.reply]
-        halves_fill = all(route.stream_count() >= 2 * route.group.batchsize for route in actors)
-        return 2 if self.num_games > 1 and halves_fill else 1
-
     def _route(self, group: str) -> Route:
         if group not in self._routes:
             raise unknown("group", group, self._routes)
@@ -522,6 +491,3 @@ class GameContext:
     def _check_open(self) -> None:
         if self._is_closed:
             raise PlayoutError("This context is closed.")
-
-
-_ROUNDS_BETWEEN_CHECKS = 8

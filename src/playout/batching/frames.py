@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from playout.batching.store import BLANK, RowStore, under, within
+from playout.batching.store import BLANK, RowStore
+from playout.common.prefixes import under, within
 from playout.pools.board import Indices
 
 
@@ -16,10 +17,6 @@ class FrameStore:
         self._frames = RowStore(capacity)
         self._latest = np.full((slots, depth), BLANK)  # Each slot's last stack, which it holds too.
         self._holders = np.zeros(0, np.int64)
-
-    @property
-    def frame_count(self) -> int:
-        return int(np.count_nonzero(self._holders[BLANK + 1 :]))
 
     def add(self, slots: Indices, stacks: np.ndarray) -> np.ndarray:
         """Keep the [N, depth, ...] stacks of `slots`, and return their [N, depth] numbers."""

@@ -33,7 +33,7 @@ def read(
         run = as_run(slots)
         if run is None or not isinstance(values, np.ndarray):
             return values.take(slots, axis=0)
-        return values[run] if may_share else _copied(values[run])
+        return values[run] if may_share else as_bytes(values[run]).copy().view(values.dtype)
     if key in REWARDS:
         return board.slots["r"][slots].astype(np.float32)
     if key in ENDING_BITS:
@@ -63,13 +63,6 @@ def _tensors(array: Any, dtype: np.dtype, *path: str) -> Any:
 
 def _nested(fields: dict[str, Any]) -> Any:
     return tuple(fields.values()) if next(iter(fields)) == f"{TUPLE_MARK}0" else fields
-
-
-def _copied(rows: np.ndarray) -> np.ndarray:
-    """NumPy would copy records field by field."""
-    if rows.dtype.names is None or rows.dtype.hasobject:
-        return rows.copy()
-    return as_bytes(rows).copy().view(rows.dtype)
 
 
 def _gathered(field: np.ndarray) -> np.ndarray:

@@ -15,8 +15,8 @@ from playout.batching.group import OUTCOME_KEYS, VALID
 from playout.batching.routes import Route
 from playout.batching.schedule import Schedule
 from playout.batching.stats import Stats
-from playout.batching.store import under, within
 from playout.common.errors import PlayoutError
+from playout.common.prefixes import under, within
 from playout.games.players import AI_NN
 from playout.pools.board import Indices
 from playout.pools.cuda.arrays import DeviceArray

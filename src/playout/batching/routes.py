@@ -94,6 +94,14 @@ def make_routes(pool: Pool, groups: Mapping[str, Group]) -> dict[str, Route]:
     return routes
 
 
+def default_cohorts(pool: Pool, routes: Mapping[str, Route]) -> int:
+    if any(route.group.service for route in routes.values()):
+        return 1  # A search and its network take turns, so nothing could overlap.
+    actors = [route for route in routes.values() if route.group.reply]
+    halves_fill = all(route.stream_count() >= 2 * route.group.batchsize for route in actors)
+    return 2 if pool.num_games > 1 and halves_fill else 1
+
+
 def check_seating(pool: Pool, routes: Mapping[str, Route], seat: int, player: Player) -> None:
     """Raise unless `player` can take `seat`, and exactly one group would answer for it."""
     game, role = pool.game, pool.game.role_of(seat, player)

@@ -18,9 +18,9 @@ from playout.batching.asking import asking
 from playout.batching.collector import Collector
 from playout.batching.routes import Route
 from playout.batching.stats import Stats
-from playout.batching.store import under, within
 from playout.batching.thinking import Agents, Leaves, Thoughts
 from playout.common.errors import GameError, PlayoutError
+from playout.common.prefixes import under, within
 from playout.pools.board import Indices
 from playout.pools.pool import NO_LIMIT, Pool
 from playout.records.replays.keeper import Keeper

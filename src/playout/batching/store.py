@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from playout.common.prefixes import within
 from playout.games.records import as_bytes
 from playout.pools.board import Indices, zeros_beside
 
@@ -74,20 +75,9 @@ class RowStore:
         self._capacity += extra
 
 
-def within(prefix: str, state: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Return the entries of a saved state whose names start with `prefix`, without it."""
-    return {
-        key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)
-    }
-
-
-def under(prefix: str, state: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {prefix + key: value for key, value in state.items()}
-
-
 def _as_items(array: np.ndarray) -> np.ndarray:
     """View each row as one opaque item, which NumPy scatters several times faster."""
     if array.ndim == 1:
-        return as_bytes(array) if array.dtype.names and not array.dtype.hasobject else array
+        return as_bytes(array)
     flat = np.ascontiguousarray(array).reshape(len(array), -1)
     return flat.view(np.dtype((np.void, flat[0].nbytes)))[:, 0]

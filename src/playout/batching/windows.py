@@ -10,7 +10,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from playout.batching.group import Group
-from playout.batching.store import BLANK, under, within
+from playout.batching.store import BLANK
+from playout.common.prefixes import under, within
 from playout.pools.board import Indices
 
 _FIRST_LIFE_LENGTH = 16

@@ -37,9 +37,14 @@ def as_table(one: np.void) -> np.ndarray:
     return np.array([one], (np.void, one.dtype))
 
 
-def as_bytes(records: np.ndarray) -> np.ndarray:
-    """View records as opaque items, so that a copy also takes the gaps between their fields."""
-    return records.view(np.dtype((np.void, records.itemsize)))
+def as_bytes(array: np.ndarray) -> np.ndarray:
+    """View records as opaque items, and leave other arrays as they are.
+
+    NumPy copies records field by field, which is slow and leaves out the gaps between them.
+    """
+    if array.dtype.names is None or array.dtype.hasobject:
+        return array
+    return array.view(np.dtype((np.void, array.itemsize)))
 
 
 NOTHING = record(unused="u1")

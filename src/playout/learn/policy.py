@@ -11,10 +11,10 @@ from torch import Tensor
 from playout.batching.alarms import require
 from playout.batching.life_log import LIFE_INPUTS
 from playout.batching.params import Params
-from playout.batching.store import under, within
 from playout.batching.tensors import find_device, to_tensor
 from playout.common.errors import PlayoutError
 from playout.common.options import Seed, checked, create
+from playout.common.prefixes import under, within
 from playout.games.players import AI_REDUCED_MCTS
 from playout.learn.carried import Carried
 from playout.learn.checkpoint import Checkpoint, load_weights

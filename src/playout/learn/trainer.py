@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from playout.batching.store import under, within
+from playout.common.prefixes import under, within
 from playout.learn.checkpoint import Checkpoint, describe_params, observation_limits
 from playout.learn.config import RunConfig
 from playout.learn.experience import Experience

@@ -13,11 +13,11 @@ from playout.batching.tensors import to_array, to_tensor
 from playout.games.contract import CompiledGame
 from playout.games.records import differences
 from playout.games.registry import make
-from playout.games.rts.reference import figures_of
 from playout.pools.cuda.parity import first_difference
 from playout.pools.cuda.pool import CudaPool
 from playout.pools.kernel import Job
 from playout.pools.pool import PoolOptions
+from playout.trials.reference import figures_of
 from playout.trials.trial import Outcome, TrialOptions
 
 _ROUNDS = 200

@@ -8,8 +8,8 @@ from rts_scenes import Scene, play_out
 import playout
 from playout.games.rts.flag import observations
 from playout.games.rts.flag.tables import Action, Kind
-from playout.games.rts.reference import figures_of
 from playout.games.rts.world import NEUTRAL, NONE, Order
+from playout.trials.reference import figures_of
 
 SCRIPTS = "type=AI_FLAG_SIMPLE,fs=50"
 

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 from rts_scenes import BARRACKS, MELEE, PILE, RANGED, WORKER, living, play_out
 
-from playout.games.rts.reference import figures_of
+from playout.trials.reference import figures_of
 
 SIMPLE, HIT_AND_RUN, RANDOM = "AI_SIMPLE", "AI_HIT_AND_RUN", "AI_RANDOM"
 GAMES = 2000

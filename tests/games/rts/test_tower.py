@@ -7,10 +7,10 @@ from rts_scenes import Scene, play_out
 
 import playout
 from playout.games.rts.paths import plan
-from playout.games.rts.reference import figures_of
 from playout.games.rts.tower import observations, rules
 from playout.games.rts.tower.tables import Assault, Kind, action_at
 from playout.games.rts.world import Order
+from playout.trials.reference import figures_of
 
 ATTACKER = "type=AI_TD_BUILT_IN,fs=50"
 CELLS = [(x, y) for y in range(20) for x in range(20)]

@@ -10,10 +10,10 @@ import numpy as np
 
 from playout.batching.context import GameContext
 from playout.batching.group import Group
-from playout.batching.store import under, within
 from playout.batching.tensors import find_device
 from playout.common.errors import PlayoutError
 from playout.common.options import Count, NonNegative, Options, Range, checked
+from playout.common.prefixes import under, within
 from playout.games.contract import Game
 from playout.games.players import AI_NN, Player, labels_of, learner_in, parse_players
 from playout.learn.experience import Orders, arrays_of, load_arrays

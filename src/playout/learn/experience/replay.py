@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from playout.batching.store import under, within
+from playout.common.prefixes import under, within
 
 
 class ReplayBuffer:

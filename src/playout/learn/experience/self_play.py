@@ -12,10 +12,10 @@ import torch
 from playout.batching import keys
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
-from playout.batching.store import under, within
 from playout.common.errors import PlayoutError
 from playout.common.memory import check_memory
 from playout.common.options import Count, Fraction, Options, Range, option_types
+from playout.common.prefixes import under, within
 from playout.games.contract import CompiledGame
 from playout.games.players import AI_MCTS, AI_NN, AI_REDUCED_MCTS, Player, parse_players
 from playout.learn.experience import TRAIN, Experience, Orders

@@ -9,8 +9,8 @@ import numpy as np
 from playout.batching.context import GameContext
 from playout.batching.group import Batch, Group
 from playout.batching.life_log import LIFE_INPUTS, LifeLog
-from playout.batching.store import under, within
 from playout.common.errors import PlayoutError
+from playout.common.prefixes import under, within
 from playout.games.layout import Continuous
 from playout.games.players import AI_NN
 from playout.learn.experience import TRAIN, WINDOW_AXIS, Experience, Orders

@@ -14,6 +14,7 @@ import numpy as np
 
 from playout.common.errors import GameError
 from playout.games.contract import CompiledGame
+from playout.games.records import as_bytes
 from playout.pools.board import Indices, logged_places
 from playout.pools.compiled import CompiledPool
 from playout.pools.kernel import Job
@@ -21,7 +22,7 @@ from playout.pools.pool import SETTINGS, PoolOptions
 from playout.pools.python.pickling import pickled
 from playout.pools.python.processes import WorkerLost
 from playout.pools.ray.fleet import Fleet, Worker
-from playout.pools.ray.report import Report, plain
+from playout.pools.ray.report import Report
 from playout.pools.ray.rounds import Piece, Rounds
 
 _CHANGED = ("states", "ledgers")
@@ -66,7 +67,7 @@ class RemoteCompiledPool(CompiledPool):
         workers, tables, self._turn = self._workers(), self.tables, self._turn + 1
         worker, news = workers[self._turn % len(workers)], None
         if worker.knows.get("tables") != (known := (len(self.players), len(tables.configs))):
-            news = pickled((self.players, plain(tables.configs), plain(tables.seatings)))
+            news = pickled((self.players, as_bytes(tables.configs), as_bytes(tables.seatings)))
             worker.knows["tables"] = known
         rows = [table[where] for table, where in _inputs(self, games)]
         return Piece(games, worker, worker.ask("advance", len(games), rows, news))
@@ -85,7 +86,7 @@ class RemoteCompiledPool(CompiledPool):
         report.write(self.board, games)
         owners, entries = _logged(self, games)
         for name, rows in logs.items():
-            plain(getattr(tables, name))[owners, entries] = rows
+            as_bytes(getattr(tables, name))[owners, entries] = rows
         tables.log["id"][owners, entries] = owners
         self._busy_seconds += seconds
 
@@ -118,7 +119,7 @@ class Advancer:
             _logged(pool, games),
         )
         kept = [name for name in _LOGS if getattr(pool.tables, name).shape[1]]
-        logs = {name: plain(getattr(pool.tables, name))[logged] for name in kept}
+        logs = {name: as_bytes(getattr(pool.tables, name))[logged] for name in kept}
         return changed, logs, Report.of(pool, games), time.perf_counter() - began
 
     def close(self) -> None:
@@ -140,13 +141,13 @@ class Advancer:
 
 def _outputs(pool: CompiledPool, games: Indices) -> list[tuple[np.ndarray, Indices]]:
     """Return each table that an advance changes, the board aside, with the rows of `games`."""
-    by_game = [(plain(getattr(pool.tables, name)), games) for name in _CHANGED]
-    return [*by_game, (plain(pool.tables.accounts), pool.board.slots_of(games))]
+    by_game = [(as_bytes(getattr(pool.tables, name)), games) for name in _CHANGED]
+    return [*by_game, (as_bytes(pool.tables.accounts), pool.board.slots_of(games))]
 
 
 def _inputs(pool: CompiledPool, games: Indices) -> list[tuple[np.ndarray, Indices]]:
     tables, slots = pool.tables, pool.board.slots_of(games)
-    by_slot = [(plain(table), slots) for table in (tables.slots, *tables.actions)]
+    by_slot = [(as_bytes(table), slots) for table in (tables.slots, *tables.actions)]
     return _outputs(pool, games) + by_slot + [(getattr(tables, name), games) for name in SETTINGS]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from playout.common.errors import PlayoutError
 from playout.games.contract import Game
 from playout.games.layout import Unchecked
+from playout.games.records import as_bytes
 from playout.games.seats import Ending
 from playout.pools.board import EPISODE, LOG_ROUNDS, Board, Indices, logged_episodes
 from playout.pools.pool import SETTINGS, Pool, PoolOptions
@@ -17,7 +18,7 @@ from playout.pools.python.pool import FOR_THE_LEARNER
 from playout.pools.python.processes import WorkerLost
 from playout.pools.python.registered import registrations
 from playout.pools.ray.fleet import Fleet, Worker
-from playout.pools.ray.report import Report, plain
+from playout.pools.ray.report import Report
 from playout.pools.ray.rounds import Piece, Rounds
 from playout.pools.ray.shard import Shard
 
@@ -178,7 +179,7 @@ class HostedPool(Pool):
         lost = self.board.slots_of(games[self._is_lost[games]])
         cut, before = lost[self._is_open[lost]], rows[slots]
         for sheet in self.board.sheets.values() if len(lost) else ():
-            plain(sheet.final_s)[cut] = plain(sheet.s)[cut]
+            as_bytes(sheet.final_s)[cut] = as_bytes(sheet.s)[cut]
             sheet.s[lost] = 0  # As on the replacement's board, from which new frames follow.
         report.write(self.board, games)
         # A replacement knows nothing of the rows that closed before its time.

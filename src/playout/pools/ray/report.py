@@ -26,7 +26,7 @@ class Report:
         ended = np.flatnonzero(rows["closes"] & (rows["ending"] != 0) & pool.options.keep_final)
         for number, sheet in enumerate(pool.board.sheets.values()):
             asking = _asking(pool, number, rows, slots)
-            s: Any = plain(sheet.s)[slots[asking]]
+            s: Any = as_bytes(sheet.s)[slots[asking]]
             if sent is not None and number in sent:
                 s, sent[number][slots[asking]] = Stacks.of(s, sent[number][slots[asking]]), s
             parts += [
@@ -34,9 +34,9 @@ class Report:
                 (number, "legal", asking, sheet.legal[slots[asking]]),
             ]
             if len(ended):
-                parts.append((number, "final_s", ended, plain(sheet.final_s)[slots[ended]]))
+                parts.append((number, "final_s", ended, as_bytes(sheet.final_s)[slots[ended]]))
             for key, values in sheet.extras.items():
-                parts.append((number, f".{key}", np.arange(len(slots)), plain(values)[slots]))
+                parts.append((number, f".{key}", np.arange(len(slots)), as_bytes(values)[slots]))
         return cls(as_bytes(rows), parts)
 
     def write(self, board: Board, games: Indices) -> None:
@@ -44,13 +44,10 @@ class Report:
         as_bytes(board.slots)[slots] = self.rows
         for number, name, places, values in self.parts:
             sheet, where = sheets[number], slots[places]
-            target = plain(sheet.extras[name[1:]] if name.startswith(".") else getattr(sheet, name))
+            target = as_bytes(
+                sheet.extras[name[1:]] if name.startswith(".") else getattr(sheet, name)
+            )
             target[where] = values.after(target[where]) if isinstance(values, Stacks) else values
-
-
-def plain(array: np.ndarray) -> np.ndarray:
-    """Records travel as opaque bytes, which copy and pickle far faster."""
-    return as_bytes(array) if array.dtype.names and not array.dtype.hasobject else array
 
 
 def _asking(pool: Pool, sheet: int, rows: np.ndarray, slots: Indices) -> Indices:

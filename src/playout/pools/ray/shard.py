@@ -9,10 +9,11 @@ import numpy as np
 
 from playout.common.errors import GameError
 from playout.games.contract import Game
+from playout.games.records import as_bytes
 from playout.pools.board import Indices
 from playout.pools.pool import SETTINGS, PoolOptions, open_pool
 from playout.pools.python.registered import register
-from playout.pools.ray.report import Report, plain
+from playout.pools.ray.report import Report
 
 
 class Shard:
@@ -54,7 +55,7 @@ class Shard:
             pool.receive()
         report = Report.of(pool, games, self._sent)
         spent = pool.time_played() - steps, pool.busy_seconds - seconds
-        return report, plain(pool.episodes(games)), pool.finished_episodes()[games], *spent
+        return report, as_bytes(pool.episodes(games)), pool.finished_episodes()[games], *spent
 
     def abandon(self, games: Indices) -> tuple[Report, np.ndarray | None]:
         if self._has_played:
