@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,12 +17,13 @@ from playout.checks.speed import SpeedOptions, context_speed, engine_speed
 SCRIPTS = playout.make("minirts", players="type=AI_SIMPLE,fs=50")
 LEARNER = playout.make("minirts", players="type=AI_NN,fs=50;type=AI_SIMPLE,fs=50")
 FIRST_STEPS = """
-import playout, re
+import playout, re, time
 group = playout.Group(batchsize=2048, reply=["a"])
 with playout.GameContext("minirts", {{"actor": group}}, num_games={}, use_numpy={}) as context:
     context.reg_callback("actor", lambda batch: {{"a": 0}})
     for _ in range({}):
         context.run()
+    print(time.time())
 print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024)
 """
 
@@ -31,13 +33,14 @@ def options(workers):
 
 
 def fresh_process(cache, num_games, batches, use_numpy=True):
-    """Return the seconds and peak megabytes of a new Python process that plays some batches."""
+    """Return the seconds until a new process has played some batches, and its peak megabytes."""
     program = FIRST_STEPS.format(num_games, use_numpy, batches)
-    began = time.perf_counter()
+    began = time.time()
     output = subprocess.check_output(
         [sys.executable, "-c", program], env=os.environ | {"PLAYOUT_CACHE": cache}
     )
-    return time.perf_counter() - began, float(output)
+    played_at, megabytes = map(float, output.split())
+    return played_at - began, megabytes
 
 
 def main():
@@ -69,15 +72,13 @@ def main():
                     0
                 ],
             },
-            turns=3,
         )
 
     with tempfile.TemporaryDirectory() as cache:
         print(f"First step with an empty cache: {fresh_process(cache, 1, 2)[0]:.1f} s")
         for label, use_numpy in (("NumPy", True), ("torch", False)):
-            print(
-                f"First step afterwards, {label}: {fresh_process(cache, 1, 2, use_numpy)[0]:.1f} s"
-            )
+            seconds = statistics.median(fresh_process(cache, 1, 2, use_numpy)[0] for _ in range(5))
+            print(f"First step afterwards, {label}: {seconds:.2f} s")
             print(f"4096 games, {label}: {fresh_process(cache, 4096, 60, use_numpy)[1]:.0f} MB")
 
 

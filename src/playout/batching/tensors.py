@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from playout.common.errors import PlayoutError
+from playout.common.garbage import rare_collections
 
 if TYPE_CHECKING:
     import torch
@@ -31,7 +32,8 @@ def converter(use_numpy: bool, device: "str | torch.device") -> Callable[[np.nda
         if str(device) != "cpu":
             raise PlayoutError(f"use_numpy=True and device={str(device)!r} do not go together.")
         return np.asarray
-    import torch
+    with rare_collections():
+        import torch
 
     target = find_device(device)
     if target.type == "cpu":

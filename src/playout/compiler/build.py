@@ -1,10 +1,8 @@
 """Make a rule callable from Python as machine code."""
 
-import contextlib
-import gc
 import hashlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numba
@@ -13,6 +11,7 @@ from numba.core.errors import NumbaError
 from numba.extending import register_jitable
 
 from playout.common.errors import PlayoutError
+from playout.common.garbage import rare_collections
 from playout.compiler import link
 from playout.compiler.cache import KernelCache
 from playout.compiler.complaints import LABEL_LENGTH, cause_of, last_place
@@ -78,7 +77,7 @@ def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, tit
     notice = f"Compiling {title}. This is done once, and again whenever its rules change."
     kernel._cache = KernelCache(key, notice if title else "")
     try:
-        with _rare_collections():
+        with rare_collections():
             kernel.compile(signature)
     except NumbaError as error:
         raise PlayoutError(f"The rules of {title} do not compile. {cause_of(error)}") from error
@@ -87,20 +86,6 @@ def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, tit
         raise PlayoutError(f"The rules of {title} do not compile. {cause}") from error
     kernel.disable_compile()
     return kernel
-
-
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
-
-
-@contextlib.contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Numba makes millions of objects, and to look for garbage among them takes a tenth longer."""
-    before = gc.get_threshold()
-    gc.set_threshold(before[0] and _OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
 
 
 def returns_view(function: Any) -> bool:
