@@ -32,18 +32,22 @@ from playout.learn.remote.parcels import packed, unpacked
 KEYS = ["s", "a", "r", "terminal", "truncated", "final_s"]
 
 
+@pytest.mark.parametrize("epochs", [1, 2])
 @pytest.mark.parametrize("recurrent", [False, True])
 @pytest.mark.parametrize("kind", ACTIONS)
 @torch.no_grad()
-def test_ppo_learns_late_windows_from_the_sums_of_vtrace(kind, recurrent):
+def test_ppo_learns_late_windows_from_the_sums_of_vtrace(kind, recurrent, epochs):
     network = random_network(ACTIONS[kind], recurrent=recurrent)
     window = random_window(network)
     window |= {"lag": torch.ones_like(window["r"]), "V": torch.full_like(window["r"], 99.0)}
 
-    def rho(row, column):
+    def ratio(row, column):
         action = window["a"][row, column]
         now = predict(network, window, row, column).policy.log_prob(action[None])
-        return min(1, math.exp(now - network.behaviour(window["pi"][row, column]).log_prob(action)))
+        return math.exp(now - network.behaviour(window["pi"][row, column]).log_prob(action))
+
+    def rho(row, column):
+        return min(1, ratio(row, column))
 
     def correction(first, column):
         """The paper's v - V. With c = lambda * rho, that is its advantage as well."""
@@ -56,16 +60,24 @@ def test_ppo_learns_late_windows_from_the_sums_of_vtrace(kind, recurrent):
             )
         return float(total)
 
-    method = PPO(discount=0.9, gae_lambda=0.8, epochs=1, minibatch=10_000)
+    method = PPO(discount=0.9, gae_lambda=0.8, epochs=epochs, minibatch=10_000)
     terms = next(method.losses(network, window, torch.Generator()))
     assert min(rho(*place) for place in trained_rows()) < 0.9
     squares = [correction(*place) ** 2 for place in trained_rows()]
     assert terms["value_loss"] == pytest.approx(np.mean(squares), rel=1e-4)
-    assert terms["kl"] == pytest.approx(0, abs=1e-6)
+    if epochs > 1:
+        assert terms["kl"] == pytest.approx(0, abs=1e-6)
+        return
+    ratios = np.array([ratio(*place) for place in trained_rows()])
+    gains = np.array([correction(*place) for place in trained_rows()]) / ratios.clip(1e-3, 1)
+    gains = (gains - gains.mean()) / gains.std()
+    clipped = np.minimum(ratios * gains, ratios.clip(0.8, 1.2) * gains)
+    assert terms["policy_loss"] == pytest.approx(-clipped.mean(), rel=1e-3)
 
 
+@pytest.mark.parametrize("epochs", [1, 2])
 @pytest.mark.parametrize("kind", ACTIONS)
-def test_ppo_learns_a_window_without_lag_as_it_does_on_one_machine(kind):
+def test_ppo_learns_a_window_without_lag_as_it_does_on_one_machine(kind, epochs):
     network = random_network(ACTIONS[kind], recurrent=False)
     window = random_window(network)
     with torch.no_grad():
@@ -74,7 +86,7 @@ def test_ppo_learns_a_window_without_lag_as_it_does_on_one_machine(kind):
 
     def slopes(batch):
         own = copy.deepcopy(network)
-        method = PPO(discount=0.9, gae_lambda=0.5, epochs=1, minibatch=10_000)
+        method = PPO(discount=0.9, gae_lambda=0.5, epochs=epochs, minibatch=10_000)
         loss = next(method.losses(own, batch, torch.Generator()))["loss"]
         return torch.autograd.grad(loss, list(own.parameters()))
 

@@ -47,6 +47,11 @@ def shuffled_windows(
     return _deal(rows, 1, epochs, most, generator)
 
 
+def windows_in(minibatch: int, batch: Mapping[str, Any]) -> int:
+    """Return how many of the batch's windows a minibatch holds. Their last rows do not count."""
+    return max(minibatch // (len(batch["a"]) - 1), 1)
+
+
 def check_whole_windows(minibatch: int, T: int, reason: str) -> None:
     if minibatch < T - 1:
         raise PlayoutError(

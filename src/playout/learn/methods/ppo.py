@@ -14,7 +14,9 @@ from playout.learn.methods.passes import (
     check_whole_windows,
     current_replies,
     shuffled,
+    shuffled_windows,
     trained_rows,
+    windows_in,
 )
 from playout.learn.methods.returns import (
     LAG,
@@ -27,6 +29,7 @@ from playout.learn.methods.returns import (
 from playout.learn.network import Network
 
 _ROWS_WITHOUT_GRADIENTS = 2048
+_LEAST_RHO = 1e-3  # Dividing by less would magnify rounding, in rows that hardly count.
 
 
 def clipped_surrogate(ratio: Tensor, advantage: Tensor, *, clip: float) -> Tensor:
@@ -63,7 +66,10 @@ class PPO(Options):
     def losses(
         self, network: Network, batch: Mapping[str, Any], generator: torch.Generator
     ) -> Iterator[Mapping[str, Tensor]]:
-        old_log_prob = network.behaviour(batch["pi"][:-1]).log_prob(batch["a"][:-1])
+        if LAG in batch and self.epochs == 1:
+            yield from self._late_in_one_pass(network, batch, generator)
+            return
+        old_log_prob = _drawn_with(network, batch)
         if LAG in batch:
             old_log_prob, returns, advantage = self._caught_up(network, batch, old_log_prob)
         else:
@@ -71,13 +77,10 @@ class PPO(Options):
                 network, batch, batch["V"], discount=self.discount, trace=self.gae_lambda
             )
             advantage = returns - batch["V"][:-1]
-        rows = trained_rows(network, batch) | {
-            "old_log_prob": old_log_prob,
-            "advantage": (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8),
-            "returns": returns,
-        }
+        rows = trained_rows(network, batch) | _aims(old_log_prob, returns, advantage)
         for part in shuffled(network, rows, self.epochs, self.minibatch, generator):
-            yield self._loss(network, part)
+            policy, value = network.unroll(part)
+            yield self._loss(network, policy.log_prob(part["a"]), policy.entropy(), value, part)
         network.track_returns(returns)
 
     @torch.no_grad()
@@ -92,7 +95,33 @@ class PPO(Options):
         log_prob, values = current_replies(
             network, batch, max(self.minibatch, _ROWS_WITHOUT_GRADIENTS)
         )
-        rho = (log_prob[:-1] - behaviour).exp().clamp(max=1.0)
+        returns, _ = self._vtrace(network, batch, log_prob[:-1] - behaviour, values)
+        return log_prob[:-1], returns, returns - values[:-1]
+
+    def _late_in_one_pass(
+        self, network: Network, batch: Mapping[str, Any], generator: torch.Generator
+    ) -> Iterator[Mapping[str, Tensor]]:
+        """Take V-trace from each step's own evaluation, as a pass before it would add half again.
+
+        The ratio is clipped around the actor's policy, so it is what weighs a row's advantage.
+        """
+        most, all_returns = windows_in(self.minibatch, batch), []
+        for windows in shuffled_windows(batch, 1, most, generator):
+            policy, values = network.unroll(windows)
+            log_prob, behaviour = policy.log_prob(windows["a"])[:-1], _drawn_with(network, windows)
+            returns, rho = self._vtrace(network, windows, log_prob - behaviour, values)
+            advantage = (returns - values[:-1].detach()) / rho.clamp(min=_LEAST_RHO)
+            aims = _aims(behaviour, returns, advantage)
+            all_returns.append(returns)
+            yield self._loss(network, log_prob, policy.entropy()[:-1], values[:-1], aims)
+        network.track_returns(torch.cat(all_returns, 1))
+
+    @torch.no_grad()
+    def _vtrace(
+        self, network: Network, batch: Mapping[str, Any], log_ratio: Tensor, values: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Return the [T - 1, B] value targets, and the clamped ratios that they were made with."""
+        rho = log_ratio.exp().clamp(max=1.0)
         targets, _ = vtrace(
             batch["r"][:-1],
             values[:-1],
@@ -102,15 +131,21 @@ class PPO(Options):
             trace=self.gae_lambda * rho,
             discount=self.discount,
         )
-        return log_prob[:-1], targets, targets - values[:-1]
+        return targets, rho
 
-    def _loss(self, network: Network, rows: Mapping[str, Any]) -> Mapping[str, Tensor]:
-        policy, value = network.unroll(rows)
-        log_ratio = policy.log_prob(rows["a"]) - rows["old_log_prob"]
+    def _loss(
+        self,
+        network: Network,
+        log_prob: Tensor,
+        entropies: Tensor,
+        value: Tensor,
+        aims: Mapping[str, Tensor],
+    ) -> Mapping[str, Tensor]:
+        log_ratio = log_prob - aims["old_log_prob"]
         ratio = log_ratio.exp()
-        policy_loss = clipped_surrogate(ratio, rows["advantage"], clip=self.clip).mean()
-        value_loss = ((value - rows["returns"]) / network.value_scale).square().mean()
-        entropy = policy.entropy().mean()
+        policy_loss = clipped_surrogate(ratio, aims["advantage"], clip=self.clip).mean()
+        value_loss = ((value - aims["returns"]) / network.value_scale).square().mean()
+        entropy = entropies.mean()
         return {
             "loss": policy_loss + self.value_weight * value_loss - self.entropy_ratio * entropy,
             "policy_loss": policy_loss,
@@ -118,3 +153,16 @@ class PPO(Options):
             "entropy": entropy,
             "kl": (ratio.detach() - 1 - log_ratio.detach()).mean(),
         }
+
+
+def _drawn_with(network: Network, batch: Mapping[str, Any]) -> Tensor:
+    """Return the [T - 1, B] log-probabilities that the actor gave its actions."""
+    return network.behaviour(batch["pi"][:-1]).log_prob(batch["a"][:-1])
+
+
+def _aims(old_log_prob: Tensor, returns: Tensor, advantage: Tensor) -> dict[str, Tensor]:
+    return {
+        "old_log_prob": old_log_prob,
+        "advantage": (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8),
+        "returns": returns,
+    }

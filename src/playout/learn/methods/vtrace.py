@@ -11,7 +11,7 @@ from playout.batching.params import Params
 from playout.common.errors import PlayoutError
 from playout.common.options import Count, Fraction, NonNegative, Options
 from playout.learn.extras import Needs
-from playout.learn.methods.passes import check_whole_windows, shuffled_windows
+from playout.learn.methods.passes import check_whole_windows, shuffled_windows, windows_in
 from playout.learn.methods.returns import WINDOW_KEYS, ends_in, next_values, vtrace
 from playout.learn.network import Network
 
@@ -56,7 +56,7 @@ class VTrace(Options):
     def losses(
         self, network: Network, batch: Mapping[str, Any], generator: torch.Generator
     ) -> Iterator[Mapping[str, Tensor]]:
-        most, all_targets = max(self.minibatch // (len(batch["a"]) - 1), 1), []
+        most, all_targets = windows_in(self.minibatch, batch), []
         for windows in shuffled_windows(batch, self.epochs, most, generator):
             terms, targets = self._loss(network, windows)
             all_targets.append(targets)
