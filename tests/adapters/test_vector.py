@@ -268,3 +268,22 @@ def test_an_info_whose_type_differs_between_games_keeps_its_values(values):
 
     with playout.make_vec([lambda one=one: maker(one) for one in values], 2, workers=0) as envs:
         np.testing.assert_equal(list(envs.reset()[1]["mixed"]), list(values))
+
+
+class Formed(gymnasium.Env):
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self, dtype, form):
+        self.observation_space, self.form = gymnasium.spaces.Box(0, 9, (3,), dtype), form
+
+    def reset(self, *, seed=None, options=None):
+        return self.form(np.arange(1, 4).astype(self.observation_space.dtype)), {}
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "u1", "i8", np.dtype("f4").newbyteorder("<"), ">i4"])
+@pytest.mark.parametrize(
+    "form", [np.asarray, np.ndarray.tolist, np.float64, lambda s: s[::-1].repeat(2)[::-2]]
+)
+def test_a_vector_arrives_with_its_values_in_whatever_form(dtype, form):
+    with playout.make_vec(functools.partial(Formed, dtype, form), 2, workers=0) as envs:
+        assert envs.reset()[0].tolist() == [[1, 2, 3]] * 2

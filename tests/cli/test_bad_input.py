@@ -27,8 +27,6 @@ def original(tmp_path_factory):
         "import torch\n"
         "class Wrong(torch.nn.Linear):\n"
         "    def __init__(self, params): super().__init__(4, 2)\n"
-        "class Soft(Wrong):\n"
-        "    def forward(self, s): return super().forward(s).softmax(-1), s[:, 0]\n"
         "class Bare(Wrong):\n"
         "    def __init__(self): pass\n"
         "import playout\n"
@@ -66,7 +64,6 @@ def contents(folder):
         ("train cartpole --model resnet", "resnet needs [planes, H, W]"),
         ("train cartpole --model elf", "needs planes"),
         ("train cartpole --model net.py:Wrong", "must return (logits, value)"),
-        ("train cartpole --model net.py:Soft", "returns probabilities"),
         ("train cartpole --method net.py:Wrong", "has `losses`"),
         ("train cartpole --method actor_critic --clip 0.1", "--clip"),
         ("train cartpole --device cuda:99", "device 'cuda:99'"),

@@ -172,6 +172,38 @@ def test_divergence_is_an_error_and_is_never_saved(tmp_path):
     assert all(tensor.isfinite().all() for tensor in open_checkpoint(tmp_path).tensors.values())
 
 
+class Halves(torch.nn.Linear):
+    """Its logits of a blank observation look like probabilities, but are none."""
+
+    def __init__(self, params):
+        super().__init__(4, 2, bias=False)
+
+    def encode(self, s):
+        return s
+
+    def decide(self, latent):
+        return self.squash(super().forward(latent[:, :4])), latent[:, 0]
+
+    def forward(self, s):
+        return self.decide(self.encode(s))
+
+    def squash(self, scores):
+        return scores.sigmoid()
+
+
+class Soft(Halves):
+    def squash(self, scores):
+        return scores.softmax(-1)
+
+
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_a_model_that_ends_in_a_softmax_is_refused(recurrent, tmp_path):
+    options = {"steps": 64, "num_games": 4, "T": 4, "num_eval": 0, "recurrent": recurrent}
+    assert playout.train("cartpole", model=Halves, out=tmp_path / "a", **options).steps >= 64
+    with pytest.raises(PlayoutError, match="Soft returns probabilities"):
+        playout.train("cartpole", model=Soft, out=tmp_path / "b", **options)
+
+
 def test_a_loaded_model_gets_the_observations_limits_too(tmp_path):
     run = playout.train("cartpole", out=tmp_path, steps=0, **SMALL)
     view = playout.load_policy(run).network.params.observation

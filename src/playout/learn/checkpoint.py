@@ -24,6 +24,7 @@ from playout.common.errors import PlayoutError
 from playout.common.files import write_atomically
 from playout.common.memory import check_memory
 from playout.common.options import create
+from playout.common.prefixes import within
 from playout.games import registry
 from playout.games.action_tree import ActionTree
 from playout.games.contract import Game
@@ -92,7 +93,7 @@ class Checkpoint:
         return self.facts["progress"].get("episodes_per_game", counted)
 
     def within(self, prefix: str) -> dict[str, Tensor]:
-        return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
+        return within(prefix, self.tensors)
 
     def check_game(self, title: str) -> None:
         if self.config["title"] != title:

@@ -16,7 +16,6 @@ from playout.batching.tensors import find_device
 from playout.common.errors import PlayoutError
 from playout.common.memory import check_memory
 from playout.common.options import values_of
-from playout.games.layout import Action, Discrete
 from playout.learn.checkpoint import Checkpoint, load_weights
 from playout.learn.config import RunConfig
 from playout.learn.extras import needs_of
@@ -249,21 +248,7 @@ def _try_out(policy: Policy) -> None:
     params = policy.params
     lives = {key: np.zeros(2, np.int64) for key in LIFE_INPUTS} | {"id": np.arange(2)}
     legal = np.ones((2, params.action.mask_width), np.bool_)
-    outputs: list[Any] = []
-    with policy.network.model.register_forward_hook(lambda *call: outputs.append(call[-1])):
-        policy({"s": blank_observations(params.observation, 2), "legal": legal, **lives})
-    if outputs and _are_probabilities(outputs[0][0], params.action):
-        raise PlayoutError(
-            f"The model {type(policy.network.model).__name__} returns probabilities, which would "
-            "be taken for logits. Leave out its softmax."
-        )
-
-
-def _are_probabilities(logits: Tensor, action: Action) -> bool:
-    if not isinstance(action, Discrete) or action.mask_width == len(action.sizes):
-        return False
-    excess = logits.float().sum(-1) - len(action.sizes)
-    return bool((logits > 0).all() and excess.abs().max() < 1e-6 * len(action.sizes))
+    policy({"s": blank_observations(params.observation, 2), "legal": legal, **lives})
 
 
 def _blend(target: Network, source: Network, share: float) -> None:

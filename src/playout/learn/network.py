@@ -178,6 +178,11 @@ class Network(nn.Module):
                 f"The model {type(self.model).__name__} must return (logits, value) of shapes "
                 f"{[rows, width]} and {[rows]}, not {shapes}."
             )
+        if (last_step := outputs[0].grad_fn) and last_step.name().startswith("SoftmaxBackward"):
+            raise PlayoutError(
+                f"The model {type(self.model).__name__} returns probabilities, which would be "
+                "taken for logits. Leave out its softmax."
+            )
         return outputs[0], outputs[1]
 
 

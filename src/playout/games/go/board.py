@@ -98,9 +98,14 @@ def is_stone(colour: int) -> bool:
 
 @rule(inline=True)
 def in_atari(state: Record, stone: int) -> bool:
-    """Whether all the contacts of a stone's chain are with one point."""
     chain = state.chains[state.head[stone]]
-    return chain.contacts * chain.squares == chain.total * chain.total
+    return are_one_point(chain.contacts, chain.total, chain.squares)
+
+
+@rule(inline=True)
+def are_one_point(contacts: int, total: int, squares: int) -> bool:
+    """Whether contacts are all with the same point, or none: then their variance is 0."""
+    return contacts * squares == total * total
 
 
 @rule

@@ -3,7 +3,6 @@
 from playout.games.go.board import (
     EMPTY,
     NOWHERE,
-    action_of,
     in_atari,
     is_stone,
     neighbours,
@@ -11,10 +10,9 @@ from playout.games.go.board import (
     pass_of,
     point_of,
 )
-from playout.games.go.instinct import is_own_eye
-from playout.games.go.laws import Verdict, is_first_of_its_chain, judge_move
+from playout.games.go.instinct import choose, draw_sound_move, list_empties
 from playout.games.go.shapes import has_urgent_shape, ring
-from playout.games.random import chance, randint
+from playout.games.random import chance
 from playout.games.rule import Record, rule
 
 ANSWER_CHANCE = 0.9  # For each kind of answer. Below 1, no misreading is in every playout.
@@ -32,58 +30,9 @@ def heavy(state: Record, seat: int, rng: Record, config: Record, scratch: Record
         count = list_shapes(state, scratch)
         point = draw_sound_move(state, config, colour, rng, scratch, count, 0)
     if point == NOWHERE:
-        for place in range(len(state.empties)):
-            scratch.region[place] = state.empties[place]
-        count = int(state.empty_count)
+        count = list_empties(state, scratch)
         point = draw_sound_move(state, config, colour, rng, scratch, count, LARGEST_SACRIFICE)
-    state.seats[seat].action = pass_of(state) if point == NOWHERE else action_of(state, point)
-
-
-@rule
-def draw_sound_move(
-    state: Record,
-    config: Record,
-    colour: int,
-    rng: Record,
-    scratch: Record,
-    count: int,
-    sacrifice: int,
-) -> int:
-    """Draw from the first `count` of `scratch.region`, or return NOWHERE if none is sound.
-
-    A sound move is legal, fills no own eye, and puts at most `sacrifice` own stones in atari.
-    """
-    candidates = scratch.region
-    for last in range(count - 1, -1, -1):
-        place = randint(rng, 0, last)
-        point, candidates[place] = int(candidates[place]), candidates[last]
-        if (
-            is_own_eye(state, point, colour)
-            or stones_put_in_atari(state, point, colour) > sacrifice
-        ):
-            continue
-        if judge_move(state, config, point, colour) == Verdict.LEGAL:
-            return point
-    return NOWHERE
-
-
-@rule(inline=True)
-def stones_put_in_atari(state: Record, point: int, colour: int) -> int:
-    """Return the size of the move's chain if it captures nothing and has under two liberties."""
-    size, contacts, total, squares = 1, 0, 0, 0
-    for side, beside in enumerate(neighbours(state, point)):
-        there = state.stones[beside]
-        if there == EMPTY:
-            contacts, total, squares = contacts + 1, total + beside, squares + beside * beside
-        elif there == colour:
-            contacts, total, squares = contacts - 1, total - point, squares - point * point
-            if is_first_of_its_chain(state, point, side):
-                chain = state.chains[state.head[beside]]
-                size, contacts = size + chain.size, contacts + chain.contacts
-                total, squares = total + chain.total, squares + chain.squares
-        elif there == opponent_of(colour) and in_atari(state, beside):
-            return 0
-    return size if contacts * squares == total * total else 0
+    choose(state, seat, point)
 
 
 @rule(inline=True)

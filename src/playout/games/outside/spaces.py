@@ -142,9 +142,9 @@ def _leaf_writer(row: np.ndarray, name: str) -> Callable[[Any], None]:
             raise PlayoutError(f"{name} holds {array.dtype} values that do not fit its {dtype}.")
         row[...] = array
 
-    if row.ndim != 1 or not dtype.isnative:
-        return write
     view = row.data
+    if row.ndim != 1 or len(view.format) != 1:  # It cannot copy a type that names a byte order.
+        return write
 
     def write_vector(value: Any) -> None:
         try:

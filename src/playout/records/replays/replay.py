@@ -16,6 +16,7 @@ import safetensors.numpy
 from playout.common.errors import PlayoutError
 from playout.common.files import read_limited, write_atomically
 from playout.common.options import Options, Range, Seed, values_of
+from playout.common.prefixes import within
 from playout.games.facts import MAX_SEATS
 from playout.games.seats import NOBODY
 from playout.pools.pool import MAX_PLAYERS
@@ -146,8 +147,7 @@ def from_bytes(content: bytes, path: Path) -> Replay:
 
 def _assembled(arrays: Table) -> Replay:
     def table(name: str) -> Table:
-        prefix = f"{name}."
-        found = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+        found = within(f"{name}.", arrays)
         if len({len(column) for column in found.values()}) > 1:
             raise ValueError(f"the columns of its {name} differ in length")
         if found and found.keys() != _COLUMNS.get(name, found.keys()):
