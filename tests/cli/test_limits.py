@@ -36,6 +36,7 @@ for command in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 def test_each_size_that_cannot_fit_is_refused_by_name_and_writes_nothing(tmp_path):
     for name in ("huge", "huge.sgf"):
         with (tmp_path / name).open("wb") as file:

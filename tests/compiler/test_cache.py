@@ -71,6 +71,7 @@ def test_another_version_of_numba_compiles_afresh(project):
     assert outcome(launch(project)) == (21, True)
 
 
+@pytest.mark.slow
 def test_sixteen_cold_starts_at_once_succeed(project):
     assert {outcome(process)[0] for process in [launch(project) for _ in range(16)]} == {21}
     assert outcome(launch(project)) == (21, False)

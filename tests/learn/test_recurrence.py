@@ -280,6 +280,7 @@ def test_a_frozen_opponent_keeps_its_own_memory(tmp_path):
     assert run.evaluation.games == 4
 
 
+@pytest.mark.slow
 def test_the_entity_model_remembers_in_the_survival_world(tmp_path):
     options = SMALL | {"num_games": 1, "num_eval": 1, "batchsize": 16, "max_tick": 24}
     run = playout.train("mmo", out=tmp_path, recurrent=True, steps=300, **options)

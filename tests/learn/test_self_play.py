@@ -58,6 +58,7 @@ def test_self_play_learns_the_true_values_and_moves_of_a_users_game(tmp_path):
     assert any("wrong_resignations" in row for row in metrics(run))
 
 
+@pytest.mark.slow
 def test_self_play_learns_a_game_of_one_player_with_chance(tmp_path):
     """A blind gamble is worth 5 and the safe sum 7, which the value must learn."""
     options = QUICK | {"num_eval": 200, "players": "type=AI_MCTS,leaves=network,simulations=16"}

@@ -30,6 +30,7 @@ def against_mock(tmp_path, answer, **settings):
 
 
 @needs_gnu_go
+@pytest.mark.slow
 def test_gnu_go_beats_random_play_even_when_it_would_leave_dead_stones():
     command = "gnugo --mode gtp --level 0 --positional-superko"
     players = f"type=AI_GTP,engines=2,command={command};type=AI_LIGHT"

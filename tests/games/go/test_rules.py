@@ -16,7 +16,8 @@ import playout
 from playout.games.go.notation import handicap_actions, most_handicap, vertex_of
 
 RULES = {
-    "positional": ({}, ["--positional-superko"], 1600),
+    "positional": ({}, ["--positional-superko"], 200),
+    "positional, at length": ({"seed": 3}, ["--positional-superko"], 1400),
     "situational": ({"ko": "situational"}, ["--situational-superko"], 200),
     "simple": ({"ko": "simple"}, ["--simple-ko"], 200),
     "suicide": ({"suicide": True, "ko": "simple"}, ["--allow-suicide"], 100),
@@ -28,7 +29,9 @@ def stones_of(episode, size=9):
 
 
 @needs_gnu_go
-@pytest.mark.parametrize("name", RULES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * ("length" in name)) for name in RULES]
+)
 def test_masks_and_captures_equal_gnu_gos_over_random_games(name):
     options, flags, count = RULES[name]
     games, commands = random_games(count, **options), ["boardsize 9"]

@@ -147,6 +147,7 @@ def test_units_that_share_a_truncated_cell_are_averaged():
 
 
 @pytest.mark.parametrize("fow", [True, False])
+@pytest.mark.slow
 def test_the_planes_equal_a_slow_drawing_of_the_units_in_view(fow):
     for context, snapshot in moments("planes", fow):
         seen = observe(context, snapshot)
@@ -172,7 +173,9 @@ def test_the_features_count_the_units_in_view(fow):
             assert view["enemy_base"] == approx(theirs[BASE])
 
 
-@pytest.mark.parametrize("observation", ["features", "planes"])
+@pytest.mark.parametrize(
+    "observation", ["features", pytest.param("planes", marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("fow", [True, False])
 def test_hidden_enemies_change_an_observation_only_when_fog_is_off(observation, fow):
     rng = np.random.default_rng(1)

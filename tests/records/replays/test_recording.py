@@ -171,7 +171,7 @@ def test_every_episode_is_kept_with_its_result_and_can_be_played_again(game, opt
         ("connect_four", {}),
         ("cartpole", {}),
         (f"{Path(__file__).parents[3]}/examples/my_game.py:Pig", {}),
-        ("mmo", {"players": "type=AI_FIGHTER", "max_tick": 90}),
+        pytest.param("mmo", {"players": "type=AI_FIGHTER", "max_tick": 90}, marks=pytest.mark.slow),
     ],
 )
 def test_a_replay_ends_on_the_shapes_that_plain_python_draws_for_rgb_array(game, options, tmp_path):
