@@ -104,7 +104,7 @@ def _machine():
 class Driver:
     """The calls of `cuda.bindings.driver` that Playout makes."""
 
-    CUresult = real_driver.CUresult
+    CUresult, CUdevice_attribute = real_driver.CUresult, real_driver.CUdevice_attribute
     OK = CUresult.CUDA_SUCCESS
 
     def __init__(self):
@@ -115,6 +115,14 @@ class Driver:
 
     def cuDeviceGet(self, index):
         return self.OK, "device"
+
+    def cuDeviceGetAttribute(self, attribute, device):
+        assert attribute == self.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
+        return self.OK, 2
+
+    def cuOccupancyMaxActiveBlocksPerMultiprocessor(self, function, block, shared):
+        assert self.contexts
+        return self.OK, 2
 
     def cuDevicePrimaryCtxRetain(self, device):
         return self.OK, "context"

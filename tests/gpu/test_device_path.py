@@ -115,9 +115,12 @@ def test_lockstep_plays_on_where_the_cpu_comes_back_without_asking(gpu, wait):
     assert of_each_game(**LOCKSTEP) == of_each_game()
 
 
-def test_more_games_than_threads_and_a_small_outbox_change_nothing(gpu, monkeypatch):
+@pytest.mark.parametrize(
+    ("limit", "size"), [("_MOST_UNSEEN_ROUNDS", 3), ("_OUTBOX_BYTES", 1), ("_OUTBOX_BYTES", 5000)]
+)
+def test_more_games_than_threads_and_a_small_outbox_change_nothing(gpu, monkeypatch, limit, size):
     monkeypatch.setattr("playout.pools.cuda.pool._MOST_THREADS", 4)
-    monkeypatch.setattr("playout.pools.cuda.pool._MOST_UNSEEN_ROUNDS", 3)
+    monkeypatch.setattr(f"playout.pools.cuda.pool.{limit}", size)
     ours, theirs = (Played(Awkward(**SURE_TO_ASK), 9, **one).run(60) for one in (LOCKSTEP, {}))
     assert len(ours.episodes) > 5  # It caught up by itself.
     assert np.array_equal(ours.ended(), theirs.ended())

@@ -13,7 +13,7 @@ from playout.batching import keys
 from playout.batching.alarms import Alarms
 from playout.batching.group import OUTCOME_KEYS, VALID
 from playout.batching.routes import Route
-from playout.batching.schedule import Schedule
+from playout.batching.schedule import Request, Round, Schedule
 from playout.batching.stats import Stats
 from playout.common.errors import PlayoutError
 from playout.common.prefixes import under, within
@@ -31,6 +31,7 @@ class Lockstep(Schedule):
 
     def __init__(self, pool: CudaPool, routes: Mapping[str, Route], stats: Stats) -> None:
         self.alarms, self._routes, self._has_looked = Alarms(), routes, False
+        self._usual: Round | None = None
         super().__init__(pool, routes, 1, stats)
 
     def players_changed(self) -> None:
@@ -66,7 +67,7 @@ class Lockstep(Schedule):
         return LockstepCollector(route, self.pool)
 
     def _send(self, games: Indices) -> None:
-        if self.pool.unseen_rounds >= self.pool.most_unseen_rounds:
+        if not self.pool.has_room_for_a_round():
             self.catch_up()
         super()._send(games)
 
@@ -79,7 +80,25 @@ class Lockstep(Schedule):
     def _take_in(self, games: Indices, episodes: np.ndarray | None) -> None:
         for collector in self.collectors:
             collector.close(games[:0])
-        self._add_round(games)
+        if self._usual is None:
+            self._add_round(games)
+            self._usual = _frozen(self._rounds.pop())
+        current = Round(self._usual.games, self._usual.asking)
+        current.requests += [Request(one.route, one.slots, current) for one in self._usual.requests]
+        self._rounds.append(current)
+
+
+def _frozen(first: Round) -> Round:
+    """Return a round whose indices are read-only, so that the host need not look at them again."""
+    known: dict[bytes, Indices] = {}
+
+    def frozen(numbers: Indices) -> Indices:
+        one = known.setdefault(numbers.tobytes(), numbers.copy())
+        one.flags.writeable = False
+        return one
+
+    requests = deque(Request(one.route, frozen(one.slots), first) for one in first.requests)
+    return Round(frozen(first.games), frozen(first.asking), requests)
 
 
 class LockstepCollector:

@@ -14,17 +14,21 @@ from cuda.bindings import driver
 from playout.common.errors import PlayoutError
 from playout.compiler.cuda.binary import Binary
 
-_BLOCK = 64  # Threads. Small, so that few games still spread over many multiprocessors.
+_WARP = 32
 
 
 class Kernel:
     def __init__(self, binary: Binary, device_index: int) -> None:
         self.binary = binary
         _call("cuInit", 0)
-        self._context = _call("cuDevicePrimaryCtxRetain", _call("cuDeviceGet", device_index))
+        device = _call("cuDeviceGet", device_index)
+        self._context = _call("cuDevicePrimaryCtxRetain", device)
         with self._current():
             module = _call("cuModuleLoadData", binary.cubin)
             self._function = _call("cuModuleGetFunction", module, binary.name.encode())
+            each = _call("cuOccupancyMaxActiveBlocksPerMultiprocessor", self._function, _WARP, 0)
+        count = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
+        self._warps_at_once = each * _call("cuDeviceGetAttribute", count, device)
 
     def launch(self, threads: int, words: np.ndarray, stream: int) -> None:
         """Queue the kernel. Each of the int64 `words` is one parameter, or begins with it."""
@@ -34,9 +38,14 @@ class Kernel:
                 "this version of numba-cuda passes arrays in another way."
             )
         places = words.ctypes.data + words.itemsize * np.arange(len(words), dtype=np.uint64)
-        shape = (-(-threads // _BLOCK), 1, 1, _BLOCK, 1, 1)
+        block = self.block_for(threads)
+        shape = (-(-threads // block), 1, 1, block, 1, 1)
         with self._current():
             _call("cuLaunchKernel", self._function, *shape, 0, stream, places.ctypes.data, 0)
+
+    def block_for(self, threads: int) -> int:
+        """Leave warps as empty as the GPU has room for: games that branch apart take turns."""
+        return min(-(-threads // self._warps_at_once), _WARP)
 
     @contextlib.contextmanager
     def _current(self) -> Iterator[None]:

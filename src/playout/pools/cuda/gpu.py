@@ -57,12 +57,16 @@ class Gpu:
         return event
 
     def indices(self, numbers: Indices) -> Tensor:
-        """Return `numbers` as a tensor not to be written to. The same ones come again and again."""
+        """Return `numbers` as a tensor not to be written to. The same ones come again and again.
+
+        A read-only array is known on sight, where another must be compared.
+        """
         key = (len(numbers), *numbers[:1].tolist(), *numbers[-1:].tolist())
         known = self._indices.pop(key, None)
-        if known is None or not np.array_equal(known[0], numbers):
+        if known is None or not (known[0] is numbers or np.array_equal(known[0], numbers)):
             known = (numbers.copy(), self.upload(numbers.astype(np.int64)))
-        self._indices[key] = known
+        is_fixed = numbers.flags.owndata and not numbers.flags.writeable
+        self._indices[key] = (numbers, known[1]) if is_fixed else known
         if len(self._indices) > _REMEMBERED_INDICES:
             del self._indices[next(iter(self._indices))]
         return known[1]

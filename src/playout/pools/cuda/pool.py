@@ -95,15 +95,21 @@ class CudaPool(CompiledPool):
         self._sent: deque[_Sent] = deque()
         self._untimed: list[_Sent] = []
         self._letters: list[np.ndarray] = []
-        self.unseen_rounds = self._round = 0
+        self.unseen_rounds = self._most_posted = self._round = 0
         arguments = (0, 0, zeros(self._everyone[:1]), self._workspaces, self.on_device, self.post)
         thread = make_thread(make_kernel(self.game.rules, self.roles, WORD), self.seats)
         self.kernel = self.gpu.load(thread, example_of(arguments), self._title)
 
-    @property
-    def most_unseen_rounds(self) -> int:
-        """In lockstep, `catch_up` must be called this often, or the outbox may overflow."""
-        return len(self.post.outbox) // self.tables.log.size
+    def has_room_for_a_round(self) -> bool:
+        """In lockstep, whether the outbox can take all that one more may post, before `catch_up`.
+
+        The host waits for the true count only when the worst case would not fit.
+        """
+        room = len(self.post.outbox) - self.tables.log.size
+        if self._most_posted > room:
+            self._most_posted = int(self.post.posted.numpy()[0])
+            room //= 2  # Or the host would soon wait again.
+        return self._most_posted <= room and self.unseen_rounds < _MOST_UNSEEN_ROUNDS
 
     def send(self, games: Indices) -> None:
         if not self.unseen_rounds:
@@ -113,6 +119,7 @@ class CudaPool(CompiledPool):
         arrivals = {} if self.options.lockstep else self._fetch(games)
         self._sent.append(_Sent(games, began, self.gpu.mark(), arrivals))
         self.unseen_rounds += self.options.lockstep
+        self._most_posted += self.tables.log.size
 
     def receive(self) -> Indices:
         sent = self._sent[0]
@@ -154,7 +161,7 @@ class CudaPool(CompiledPool):
             letters["entry"][np.lexsort((letters["entry"]["id"], letters["round"]))]
         )
         self.post.posted.words.zero_()
-        self.unseen_rounds = 0
+        self.unseen_rounds = self._most_posted = 0
 
     def look_at(self, games: Indices) -> None:
         """Wait for the device, and copy the records of `games`."""
@@ -269,6 +276,8 @@ class CudaPool(CompiledPool):
 
     def _fetch(self, games: Indices) -> dict[str, Arrival]:
         tables = {name: getattr(self.on_device, name) for name in _MIRRORED}
+        if self.options.lockstep:  # Its entries come by the outbox.
+            del tables["log"]
         return {
             name: table.take(self._rows(name, games)).copy_to_host()
             for name, table in (tables | {"mishaps": self.post.mishaps}).items()
