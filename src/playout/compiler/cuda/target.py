@@ -22,7 +22,6 @@ from numba.cuda.core.base import BaseContext
 from numba.cuda.core.compiler_lock import global_compiler_lock
 from numba.cuda.cudadrv import nvvm
 from numba.cuda.extending import register_jitable
-from numba.cuda.np import arrayobj
 from numba.cuda.target import CUDATargetContext
 from numba.cuda.typing.typeof import typeof
 
@@ -32,6 +31,10 @@ from playout.compiler.complaints import cause_of, last_place
 from playout.compiler.cuda.atomics import claim
 from playout.compiler.cuda.binary import Capability, Lowered, NotCompiled
 from playout.games.rule import is_inline
+
+# NumPy 2.5 dropped this name, and numba-cuda's makers have said that they will not follow.
+with mock.patch.object(np, "row_stack", lambda arrays: np.vstack(arrays), create=True):
+    from numba.cuda.np import arrayobj
 
 
 def lower(
