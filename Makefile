@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/.ready
 
@@ -26,7 +26,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 wheel-test: $(READY)
-	PYTHON=$(PYTHON) bash .ci/wheel-test
+	bash .ci/wheel-test
 
 bench: $(READY)
 	$(BIN)/python benchmarks/wide.py
@@ -43,7 +43,7 @@ endurance: $(READY)
 	unshare --map-root-user --mount $(BIN)/python benchmarks/endurance/full_disk.py
 	$(BIN)/python benchmarks/endurance/memory.py
 
-$(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+$(READY): pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -16,7 +16,7 @@ import docstring_parser
 import tyro
 
 from playout.common.errors import PlayoutError
-from playout.common.options import OptionsT, deal_out, option_types, owners_of
+from playout.common.options import deal_out, option_types, owners_of
 from playout.games.contract import Game
 from playout.games.registry import GAMES, class_of
 
@@ -90,9 +90,9 @@ def parse(
     }
 
 
-def parse_with_game(
-    command: str, name: str, cls: type[OptionsT], arguments: Sequence[str]
-) -> tuple[Game, OptionsT, bool]:
+def parse_with_game[T](
+    command: str, name: str, cls: type[T], arguments: Sequence[str]
+) -> tuple[Game, T, bool]:
     """Return the game and the command's options that `arguments` describe, and `--json`."""
     with quiet_stdout(peek(Output, arguments).json):
         game_class = class_of(name)

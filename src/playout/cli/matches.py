@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from playout.cli import flags
-from playout.common.options import OptionsT, create, option_types
+from playout.common.options import create, option_types
 from playout.learn.evaluation import SECTIONS, game_defaults
 from playout.learn.run_folder import open_checkpoint
 
@@ -28,9 +28,9 @@ def loaded_defaults(game: str, arguments: list[str]) -> tuple[type, dict[str, An
     return game_defaults(game, None if load is None else open_checkpoint(load))
 
 
-def parse(
-    name: str, game: str, own: type[OptionsT], arguments: list[str], hidden: Container[str]
-) -> tuple[OptionsT, dict[str, Any]]:
+def parse[T](
+    name: str, game: str, own: type[T], arguments: list[str], hidden: Container[str]
+) -> tuple[T, dict[str, Any]]:
     """Return the command's `own` options, and those for `evaluate`."""
     game_class, defaults = loaded_defaults(game, arguments)
     sections = {key: cls for key, cls in SECTIONS.items() if key not in _OF_OTHER_GAMES}

@@ -12,13 +12,11 @@ import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from playout.common.errors import PlayoutError, unknown
-
-OptionsT = TypeVar("OptionsT")
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ def option_types(cls: Any) -> dict[str, Any]:
     return _option_types(cls)
 
 
-def create(cls: type[OptionsT], values: Mapping[str, Any], owner: str) -> OptionsT:
+def create[T](cls: type[T], values: Mapping[str, Any], owner: str) -> T:
     """Return `cls(**values)`, refusing by name any option that `owner` does not have."""
     for name in values:
         if name not in option_types(cls):

@@ -1,14 +1,11 @@
 """A saved state is one flat dict of arrays, in which each part has a prefix."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 
-Array = TypeVar("Array")
 
-
-def within(prefix: str, state: Mapping[str, Array]) -> dict[str, Array]:
+def within[Array](prefix: str, state: Mapping[str, Array]) -> dict[str, Array]:
     """Return the entries of a saved state whose names start with `prefix`, without it."""
     return {
         key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from playout.common.errors import PlayoutError
+from playout.common.signatures import signature_of
 from playout.games.rule import is_inline, is_rule
 
 # Numba implements these itself, and the digest holds Numba's and NumPy's versions.
@@ -82,7 +83,7 @@ def copy_rules(
                 code, space, None, function.__defaults__, tuple(cells.values())
             )
             twin.__dict__.update(function.__dict__)
-            twin.__annotations__ = function.__annotations__
+            twin.__annotations__ = {"return": signature_of(function).return_annotation}
             twin.__module__, twin.__qualname__ = __name__, f"{function.__name__}_{label}"
             used: dict[str, Any] = {}
             for path, item in _references(function):

@@ -1,6 +1,5 @@
 """What a game's `describe` returns: its seats and roles, and for a compiled one its rules."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from playout.common.errors import PlayoutError
 from playout.common.options import Range, checked
+from playout.common.signatures import signature_of
 from playout.games.layout import Role
 from playout.games.records import NOTHING, filled
 from playout.games.rule import is_rule
@@ -96,7 +96,7 @@ def argument_count(function: Any, job: str, *required: str) -> int:
     """Return how many of (*required, config, scratch) a rule takes."""
     if not is_rule(function):
         raise PlayoutError(f"The game's {job} must be a function marked @playout.rule.")
-    names = list(inspect.signature(function).parameters)
+    names = list(signature_of(function).parameters)
     if len(names) < len(required) or names[len(required) :] not in _EXTRA_ARGUMENTS:
         raise PlayoutError(
             f"The game's {job} takes ({', '.join(names)}). It must take ({', '.join(required)}), "

@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Annotated, Any
 
 from playout.common.errors import PlayoutError
-from playout.common.options import Options, OptionsT, create, option_types
+from playout.common.options import Options, create, option_types
 
 AI_NN = "AI_NN"
 AI_RANDOM = "AI_RANDOM"
@@ -140,7 +140,7 @@ def labels_of(players: Sequence[Player]) -> list[str]:
     ]
 
 
-def typed_settings(player: Player, cls: type[OptionsT]) -> OptionsT:
+def typed_settings[T](player: Player, cls: type[T]) -> T:
     """Return a player's settings as an instance of `cls`, with its defaults filled in."""
     annotations = option_types(cls)
     values = {key: _from_text(value, annotations.get(key)) for key, value in player.settings}

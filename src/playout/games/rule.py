@@ -1,27 +1,25 @@
 """The `@rule` marker. It changes nothing; `playout.compiler` acts on it when a game is run."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import Any, overload
 
-Record: TypeAlias = Any
+type Record = Any
 """A NumPy record, whose fields are attributes. Type checkers cannot see a dtype's fields."""
-
-RuleT = TypeVar("RuleT", bound=Callable[..., Any])
 
 _MARK = "playout_rule_inline"
 
 
 @overload
-def rule(function: RuleT, /) -> RuleT: ...
+def rule[F: Callable[..., Any]](function: F, /) -> F: ...
 @overload
-def rule(*, inline: bool) -> Callable[[RuleT], RuleT]: ...
+def rule[F: Callable[..., Any]](*, inline: bool) -> Callable[[F], F]: ...
 def rule(function: Any = None, /, *, inline: bool = False) -> Any:
     """Mark a function as part of a game's rules, so that it is compiled with the game.
 
     `inline=True` pastes it into every caller, which pays for small rules in a hot loop.
     """
 
-    def mark(function: RuleT) -> RuleT:
+    def mark[F](function: F) -> F:
         setattr(function, _MARK, inline)
         return function
 

@@ -1,7 +1,6 @@
 """Models, methods and samplers by name, and which of a user's files a checkpoint may bring in."""
 
 import dataclasses
-import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ from playout.batching.params import Params
 from playout.common import plugins
 from playout.common.errors import PlayoutError
 from playout.common.options import Options
+from playout.common.signatures import signature_of
 from playout.learn import trust
 from playout.learn.extras import Extras
 from playout.learn.network import Network
@@ -98,7 +98,7 @@ class Part:
     def network(self, params: Params, options: Any, extras: Extras | None = None) -> Network:
         arguments = (params,) if self.options_class is Options else (params, options)
         try:
-            inspect.signature(self.cls).bind(*arguments)
+            signature_of(self.cls).bind(*arguments)
         except TypeError as error:
             raise PlayoutError(
                 f"The model {self.cls.__name__} must be built as Model(params), or with a nested "

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequen
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import PurePath
-from typing import Annotated, Protocol, TypeVar
+from typing import Annotated, Protocol
 
 from aiohttp import web
 
@@ -25,7 +25,6 @@ _HEADERS = {
 }
 _SHUTDOWN_SECONDS = 0.5
 
-ThingT = TypeVar("ThingT")
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
@@ -85,7 +84,7 @@ async def listening(site: Site, serving: Serving) -> AsyncIterator[str]:
         await runner.cleanup()
 
 
-def numbered(request: web.Request, things: Sequence[ThingT]) -> ThingT:
+def numbered[T](request: web.Request, things: Sequence[T]) -> T:
     """Return the one of `things` that a route's `{number}` stands for."""
     if (number := int(request.match_info["number"])) >= len(things):
         raise web.HTTPNotFound
