@@ -1,9 +1,11 @@
 import os
+import signal
 
 import hypothesis
 import pytest
 
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # A busy machine must not slow the tests a hundredfold.
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

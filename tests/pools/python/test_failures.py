@@ -136,9 +136,8 @@ def test_games_that_cannot_be_run_are_refused_at_once(monkeypatch):
 
 
 SCRIPT = """
-import signal, sys, time, gymnasium, numpy as np, playout
+import sys, time, gymnasium, numpy as np, playout
 
-signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
 
 class Local(gymnasium.Env):
     observation_space = action_space = gymnasium.spaces.Discrete(2)
