@@ -9,6 +9,8 @@ from recording import LIFE, WHEN, by_decision, drive, open_context, rows_of, win
 from toy_games import Counter, Pond, Relay
 
 from playout import Group
+from playout.batching.windows import Windows
+from playout.pools.board import SLOT
 
 KEYS = [*WHEN, "population", "s", "a", "r", "terminal", "truncated", "final_s"]
 GAMES = {"counter": Counter(), "relay": Relay(), "pond": Pond()}
@@ -149,3 +151,10 @@ def test_stored_rows_are_let_go_once_delivered():
             drive(context, 500)
             sizes.append(sum(array.nbytes for array in context.state_dict().values()))
     assert max(sizes) < 1.3 * min(sizes)
+
+
+@pytest.mark.parametrize(("slots", "populations"), [(16_384, 8), (98_304, 1), (2048, 32)])
+def test_each_life_of_a_large_world_has_a_lane_of_its_own_population(slots, populations):
+    born = (np.arange(slots) % populations).astype(SLOT["population"])
+    lanes = Windows(Group(batchsize=1, T=2), slots, populations).borrow(born)
+    assert np.array_equal(lanes // slots, born) and len(set(lanes)) == slots

@@ -36,7 +36,7 @@ class Windows:
     def borrow(self, populations: np.ndarray) -> Indices:
         """Return a lane for each new life. The lowest come first, which keeps windows filling."""
         lanes = np.zeros(len(populations), np.int64)
-        for population in np.unique(populations):
+        for population in np.unique(populations).tolist():  # As int16, the product would wrap.
             lives = np.flatnonzero(populations == population)
             free = np.flatnonzero(~self._borrowed[population])[: len(lives)]
             lanes[lives] = population * self._borrowed.shape[1] + free
