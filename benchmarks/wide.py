@@ -8,6 +8,7 @@ an interpreter for go_peers.py. Without it, Go has no peer.
 
 import argparse
 import multiprocessing
+import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 
@@ -16,6 +17,7 @@ from wide_interfaces import GAMES, INTERFACES, MEMORY, Cell, Subject
 
 SIZES = (1, 64, 4096, 40_000)
 SET_UP_SECONDS = 4
+SET_UP_BYTES = 2**30  # With PyTorch and a compiler loaded.
 
 
 def measure(subject, names):
@@ -24,6 +26,7 @@ def measure(subject, names):
         began = time.perf_counter()
         cell = cells[name] = INTERFACES[name](subject)
         cell.least_seconds = max(cell.least_seconds, time.perf_counter() - began - SET_UP_SECONDS)
+        cell.peak_bytes = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return cells
 
 
@@ -32,15 +35,20 @@ def plan(names, size, smaller, most_seconds):
     if smaller is None:
         return names, {}
     count, cells = smaller
-    memory = cells.get(MEMORY, Cell())
-    if memory.note == "memory" or (memory.rate or 0) * size > psutil.virtual_memory().total / 4:
+    memory, room = cells.get(MEMORY, Cell()), psutil.virtual_memory().total
+    if memory.note == "memory" or (memory.rate or 0) * size > room / 4:
         return [], dict.fromkeys(names, Cell(note="memory"))
-    slow = {
+    left_out = {
         name: Cell(note="time", least_seconds=cell.least_seconds * size / count)
         for name, cell in cells.items()
         if count > 1 and cell.least_seconds * size / count > most_seconds
     }
-    return [name for name in names if name not in slow], slow
+    left_out |= {
+        name: Cell(note="memory", peak_bytes=cell.peak_bytes)
+        for name, cell in cells.items()
+        if count > 1000 and (cell.peak_bytes - SET_UP_BYTES) * size / count > room / 2
+    }
+    return [name for name in names if name not in left_out], left_out
 
 
 def show(game, columns):

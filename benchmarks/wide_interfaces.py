@@ -92,6 +92,8 @@ class Cell:
     peer: float | None = None
     least_seconds: float = 0.0
     """The part of the measurement that grows with the number of games."""
+    peak_bytes: int = 0
+    """Of the process, up to the end of the measurement."""
     note: str = ""
 
     def __str__(self):
