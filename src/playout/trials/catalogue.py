@@ -22,7 +22,7 @@ _VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
 _ENGINES: dict[str, tuple[str, dict[str, Any], int, float]] = {
     "cartpole": ("cartpole", {"players": "type=AI_RANDOM"}, 2**20, 2e9),
     "go 9x9, planes": ("go", _GO, 2**17, 50e6),
-    "minirts": ("minirts", _SCRIPTS, 2**17, 200e6),
+    "minirts": ("minirts", _SCRIPTS, 2**15, 200e6),
     "mmo": ("mmo", {"spawn_rate": 128}, 2**13, 50e6),
 }
 _RTS_GAMES = ("minirts", "capture_flag", "tower_defense")

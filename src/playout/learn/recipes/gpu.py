@@ -1,6 +1,6 @@
 """Recipes for `--device cuda`: wider networks, more games and larger batches.
 
-They are sized by arithmetic. None has been tuned, as none has been run on a GPU.
+They are sized by arithmetic, and none has been tuned.
 """
 
 from typing import Any
