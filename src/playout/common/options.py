@@ -16,6 +16,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from playout.common.annotations import type_of
 from playout.common.errors import PlayoutError, unknown
 
 
@@ -54,8 +55,7 @@ class Options:
 
 @functools.cache
 def _option_types(cls: Any) -> dict[str, Any]:
-    hints = typing.get_type_hints(cls, include_extras=True)
-    return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
+    return {field.name: type_of(cls, field) for field in dataclasses.fields(cls) if field.init}
 
 
 def option_types(cls: Any) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def _form_of(value: Any) -> Any:
 def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, title: str) -> Any:
     def register(function: Any) -> None:
         # Numba lets a function return part of an array only if it has the runtime.
-        own = {"_nrt": returns_view(function), "forceinline": is_inline(function)}
+        own = {"_nrt": link.returns_view(function), "forceinline": is_inline(function)}
         register_jitable(**options | own, no_cfunc_wrapper=True)(function)
 
     copy = link.copy_rules(entry, key[:LABEL_LENGTH], register)
@@ -86,7 +86,3 @@ def _compile(entry: Any, signature: Any, options: dict[str, bool], key: str, tit
         raise PlayoutError(f"The rules of {title} do not compile. {cause}") from error
     kernel.disable_compile()
     return kernel
-
-
-def returns_view(function: Any) -> bool:
-    return "ndarray" in str(function.__annotations__.get("return"))

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from playout.common.annotations import result_of
 from playout.common.errors import PlayoutError
-from playout.common.signatures import signature_of
 from playout.games.rule import is_inline, is_rule
 
 # Numba implements these itself, and the digest holds Numba's and NumPy's versions.
@@ -35,7 +35,8 @@ def digest(entry: Callable[..., Any]) -> str:
             seen[id(function)] = len(seen)
             used = [(path, describe(item, function)) for path, item in _references(function)]
             defaults = describe(function.__defaults__, function)
-            return _describe_code(function.__code__), is_inline(function), defaults, used
+            marks = is_inline(function), returns_view(function)
+            return _describe_code(function.__code__), marks, defaults, used
         if isinstance(value, tuple):
             return getattr(value, "_fields", None), [describe(item, user) for item in value]
         if isinstance(value, np.ndarray | np.generic):
@@ -83,7 +84,7 @@ def copy_rules(
                 code, space, None, function.__defaults__, tuple(cells.values())
             )
             twin.__dict__.update(function.__dict__)
-            twin.__annotations__ = {"return": signature_of(function).return_annotation}
+            twin.__annotations__ = {"return": result_of(function)}
             twin.__module__, twin.__qualname__ = __name__, f"{function.__name__}_{label}"
             used: dict[str, Any] = {}
             for path, item in _references(function):
@@ -97,6 +98,10 @@ def copy_rules(
         return copies[id(function)]
 
     return copy(entry, entry)
+
+
+def returns_view(function: Any) -> bool:
+    return "ndarray" in result_of(function).lower()  # Or NDArray.
 
 
 def _compilable(value: Any, user: Any) -> Any:

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from playout.common.annotations import signature_of
 from playout.common.errors import PlayoutError
 from playout.common.options import Range, checked
-from playout.common.signatures import signature_of
 from playout.games.layout import Role
 from playout.games.records import NOTHING, filled
 from playout.games.rule import is_rule

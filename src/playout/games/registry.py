@@ -8,6 +8,7 @@ from typing import Any
 import gymnasium
 
 from playout.common import plugins
+from playout.common.annotations import has_annotations
 from playout.common.errors import PlayoutError, unknown
 from playout.common.options import create, json_object, option_types, values_of
 from playout.games.contract import Game
@@ -52,7 +53,7 @@ def class_of(game: AnyGame) -> type[Game]:
         return python_game(found)
     if inspect.isabstract(found):
         raise PlayoutError(f"The game {found.__name__} needs a method `describe`.")
-    if inspect.get_annotations(found) and "__dataclass_fields__" not in vars(found):
+    if has_annotations(found) and "__dataclass_fields__" not in vars(found):
         raise PlayoutError(f"{found.__name__} needs @dataclass(frozen=True, kw_only=True).")
     return found
 

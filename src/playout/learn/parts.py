@@ -7,9 +7,9 @@ from typing import Any
 
 from playout.batching.params import Params
 from playout.common import plugins
+from playout.common.annotations import signature_of
 from playout.common.errors import PlayoutError
 from playout.common.options import Options
-from playout.common.signatures import signature_of
 from playout.learn import trust
 from playout.learn.extras import Extras
 from playout.learn.network import Network

@@ -26,7 +26,6 @@ from numba.cuda.target import CUDATargetContext
 from numba.cuda.typing.typeof import typeof
 
 from playout.compiler import link
-from playout.compiler.build import returns_view
 from playout.compiler.complaints import cause_of, last_place
 from playout.compiler.cuda.atomics import claim
 from playout.compiler.cuda.binary import Capability, Lowered, NotCompiled
@@ -81,7 +80,7 @@ def _lessons(capability: Capability) -> Iterator[None]:
 
     def infer_with_views(inference: Any, state: Any) -> bool:
         context = state.targetctx
-        if returns_view(state.func_id.func):
+        if link.returns_view(state.func_id.func):
             state.targetctx = copy.copy(context)
             state.targetctx.__class__ = _ViewsAllowed
         try:

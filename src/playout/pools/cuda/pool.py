@@ -101,9 +101,9 @@ class CudaPool(CompiledPool):
         self.kernel = self.gpu.load(thread, example_of(arguments), self._title)
 
     def has_room_for_a_round(self) -> bool:
-        """In lockstep, whether the outbox can take all that one more may post, before `catch_up`.
+        """In lockstep, whether the outbox can take a full log from every game before `catch_up`.
 
-        The host waits for the true count only when the worst case would not fit.
+        The host waits for the true count only when full logs in each round would not fit.
         """
         room = len(self.post.outbox) - self.tables.log.size
         if self._most_posted > room:
